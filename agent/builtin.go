@@ -76,7 +76,7 @@ func planProposal(call *Call, in proposalArgs) (Step, error) {
 			t.mu.Unlock()
 			t.pick(chosen{Mode: mode})
 			t.recordChoices()
-			t.show(Choices{All: t.Choices()})
+			t.showChoices()
 		}
 		return Result{Text: "The user approved this plan, and plan mode is over. Carry it out:\n\n" + in.Plan}, nil
 	})

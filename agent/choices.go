@@ -89,8 +89,10 @@ func capitalized(id string) string {
 	return strings.ToUpper(id[:1]) + strings.ReplaceAll(id[1:], "-", " ")
 }
 
-func sameChoices(a, b []Choice) bool {
-	return slices.EqualFunc(a, b, func(a, b Choice) bool { return a.Current == b.Current && slices.Equal(a.Values, b.Values) })
+func (s *session) showChoices() {
+	s.choosing.Lock()
+	defer s.choosing.Unlock()
+	s.view.showNow(Choices{All: s.root.Choices()})
 }
 
 // Set changes a choice, from the next call on. It shows nothing.
@@ -119,6 +121,8 @@ func (t *Thread) Set(ctx context.Context, id, value string) error {
 }
 
 func (t *Thread) pick(pick chosen) {
+	t.choosing.Lock()
+	defer t.choosing.Unlock()
 	was := t.mode()
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -91,15 +91,12 @@ func (t *Thread) beginTurn(ctx context.Context) error {
 	}
 	if t.parent == nil {
 		close(t.job.Load().turning)
-		offered := t.Choices()
 		now := t.refresh(ctx, func(title, text string) (bool, error) { return t.confirm(ctx, title, text) })
 		if now.err != nil {
 			return now.err
 		}
 		t.remark(now.problems...)
-		if choices := t.Choices(); !sameChoices(choices, offered) {
-			t.show(Choices{All: choices})
-		}
+		t.showChoices() // the settings or another process may have changed them
 	}
 	t.visited, t.planned, t.offered, t.compactAt = map[string]bool{}, nil, nil, 0
 	t.brief(ctx)

@@ -29,6 +29,7 @@ type session struct {
 
 	asking     chan struct{} // holds a token while a dialog is open
 	editing    sync.Mutex    // held from working out an edit until it is written
+	choosing   sync.Mutex    // keeps choices from being shown after a newer pick
 	discovered chan struct{} // closed once local servers have named their models
 	closing    context.CancelFunc
 
@@ -86,14 +87,13 @@ func (s *session) prepare(ctx context.Context) {
 	})
 	now := s.refresh(ctx, nil)
 	ctx, s.closing = context.WithCancel(context.WithoutCancel(ctx))
-	offered := s.root.Choices()
 	go func() {
 		defer close(s.discovered)
 		if now.Models != nil {
 			now.Models.Discover(ctx)
 		}
-		if choices := s.root.Choices(); ctx.Err() == nil && !sameChoices(choices, offered) {
-			s.view.showNow(Choices{All: choices})
+		if ctx.Err() == nil {
+			s.showChoices()
 		}
 	}()
 }

@@ -127,7 +127,7 @@ type Meter struct {
 	Total        model.Usage
 }
 
-// Choices are the thread's settings, shown whenever a value or its alternatives change.
+// Choices are the thread's settings, shown whenever a value or its alternatives may have changed.
 type Choices struct{ All []Choice }
 
 // Choice is one setting: "mode", "model" or "thinking".

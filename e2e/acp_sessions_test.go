@@ -238,3 +238,15 @@ func TestEarlyJetBrainsIDEsGetModesButNoConfigOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestPickersShowWhatAnotherWindowChose(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	model.Plays(Say("One."), Say("Two."))
+	editor.Says("First.").Ends("One.")
+	editor.StartsAgent().Loads(editor.ID).Sets("mode", "unrestricted")
+
+	editor.Says("Second.").Ends("Two.")
+	shown := editor.Transcript()
+	acpEqual(t, "the pickers", []string{shown.Mode, shown.Options["mode"]}, "unrestricted", "unrestricted")
+}
