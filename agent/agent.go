@@ -32,7 +32,8 @@ type Agent struct {
 	// Settings runs when a thread opens, with no confirm, and before each turn. Confirm shows a
 	// yes-or-no dialog. An error fails that turn; the thread lives on.
 	Settings func(ctx context.Context, dir string, confirm func(title, markdown string) (bool, error)) (Settings, error)
-	Tools    []Tool
+	// Tools returns the same list each time. It is not called before a thread is open, as making schemas takes a while.
+	Tools func() []Tool
 	// Host makes a thread's host of MCP servers, which calls changed when its commands have changed.
 	Host func(roots []string, changed func()) ToolHost
 

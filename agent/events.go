@@ -10,6 +10,10 @@ import (
 	"sync"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"cairn/agent/model"
 	"cairn/checkpoint"
 	"cairn/permissions"
@@ -272,13 +276,17 @@ func decodeEvents(stored []checkpoint.Event) ([]event, error) {
 	return events, nil
 }
 
+// asEncoded lets the second version of the JSON package, which is faster, read all that the first writes.
+var asEncoded = jsonv2.JoinOptions(
+	jsonv1.FormatDurationAsNano(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 func decodeEvent(stored checkpoint.Event) (event, error) {
 	typ, ok := eventKinds[stored.Kind]
 	if !ok {
 		return nil, fmt.Errorf("the thread has a %q event, which needs a newer cairn; upgrade to open it", stored.Kind)
 	}
 	ev, _ := reflect.New(typ).Interface().(event)
-	if err := json.Unmarshal(stored.Data, ev); err != nil {
+	if err := jsonv2.Unmarshal(stored.Data, ev, asEncoded); err != nil {
 		return nil, fmt.Errorf("%w: a %q event: %w", checkpoint.ErrDamaged, stored.Kind, err)
 	}
 	return ev, nil

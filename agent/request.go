@@ -60,7 +60,7 @@ func (t *Thread) equip(ctx context.Context) (err error) {
 		return ctx.Err() // servers that were still starting are missing from the offer
 	}
 	t.remark(offer.Notices...)
-	own := append(t.ownTools(), t.agent.Tools...)
+	own := append(t.ownTools(), t.agent.Tools()...)
 	t.tools = make(map[string]Tool, len(own)+len(offer.Tools))
 	var offered []model.Tool
 	for _, tool := range slices.Concat(own, offer.Tools) {
@@ -90,6 +90,9 @@ func sameTool(a, b model.Tool) bool {
 func (t *Thread) offer(tools []model.Tool, own []Tool) {
 	prefix := *read(t.log, func(s *state) *prefixed { return s.prefix })
 	for i := range tools {
+		if i < len(prefix.Tools) && sameTool(tools[i], prefix.Tools[i]) {
+			continue
+		}
 		// The log holds JSON compacted, and a request must be the same after a restart.
 		var schema bytes.Buffer
 		if json.Compact(&schema, tools[i].Schema) == nil {

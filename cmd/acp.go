@@ -20,6 +20,8 @@ func (a *app) acpCommand() *cobra.Command {
 			// A write to a closed editor must fail, not kill. Ignoring the signal would pass that on to commands.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			dir, _ := workDir() // each session names its own
+			// The first session is almost always for this folder, and reports any failure.
+			go func() { _, _ = a.agent(c.Context(), dir) }()
 			server := acp.Server{Agent: a.agent, Dir: dir, Version: version(), Log: a.log, Auth: auth{a}}
 			return server.Serve(c.Context(), os.Stdin, os.Stdout)
 		},

@@ -31,17 +31,23 @@ type app struct {
 	refused sync.Map // digests of the project settings that the user declined to trust
 
 	mu      sync.Mutex
-	agents  map[config.Store]*agent.Agent
+	agents  map[config.Store]func() (*agent.Agent, error)
 	closers []func()
 }
 
 func (a *app) start() (err error) {
-	a.started = true
+	a.started, a.agents = true, map[config.Store]func() (*agent.Agent, error){}
 	if a.home, err = config.Locate(); err != nil {
 		return usagef("%w", err)
 	}
 	a.log, err = a.newLogger()
 	return err
+}
+
+func (a *app) onClose(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closers = append(a.closers, f)
 }
 
 func (a *app) close() {
@@ -59,29 +65,39 @@ func (a *app) agent(ctx context.Context, dir string) (*agent.Agent, error) {
 		return nil, err
 	}
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if ag := a.agents[where]; ag != nil {
-		return ag, nil
+	open := a.agents[where]
+	if open == nil {
+		open = sync.OnceValues(func() (*agent.Agent, error) { return a.newAgent(ctx, where) })
+		a.agents[where] = open
 	}
+	a.mu.Unlock()
+	ag, err := open()
+	if err != nil { // the next caller tries again
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.agents, where)
+	}
+	return ag, err
+}
+
+func (a *app) newAgent(ctx context.Context, where config.Store) (*agent.Agent, error) {
+	person := make(chan string, 1)
+	go func() { person <- where.Person(context.WithoutCancel(ctx)) }() // it may have to ask git
 	store, err := a.openStore(ctx, where.Database)
 	if err != nil {
 		return nil, err
 	}
-	a.closers = append(a.closers, func() { _ = store.Close() }) // all that was acknowledged is stored
+	a.onClose(func() { _ = store.Close() }) // all that was acknowledged is stored
 	ag := &agent.Agent{
-		Store: store, User: where.Person(ctx), DataDir: a.home.DataDir, ConfigDir: a.home.ConfigDir,
-		Grants: a.grants(), Log: a.log, Settings: a.settingsIn(where), Tools: a.tools(), Host: a.mcpConfig().Host,
+		Store: store, User: <-person, DataDir: a.home.DataDir, ConfigDir: a.home.ConfigDir,
+		Grants: a.grants(), Log: a.log, Settings: a.settingsIn(where), Tools: sync.OnceValue(a.tools), Host: a.mcpConfig().Host,
 		Prompt: a.ext.Prompt, WrapModel: a.ext.WrapModel, WrapTool: a.ext.WrapTool,
 	}
 	stopTracing, err := tracing.Start(ag, version(), a.home.Keys)
 	if err != nil {
 		return nil, usagef("%w", err)
 	}
-	a.closers = append(a.closers, stopTracing)
-	if a.agents == nil {
-		a.agents = map[config.Store]*agent.Agent{}
-	}
-	a.agents[where] = ag
+	a.onClose(stopTracing)
 	return ag, nil
 }
 

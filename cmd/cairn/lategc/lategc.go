@@ -11,6 +11,6 @@ import (
 )
 
 func init() {
-	usual := debug.SetGCPercent(200)
+	usual := debug.SetGCPercent(400)
 	time.AfterFunc(100*time.Millisecond, func() { debug.SetGCPercent(usual) })
 }
