@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -83,10 +82,6 @@ func (t *Thread) Choices() []Choice {
 	return append(choices, Choice{ID: "thinking", Name: "Thinking", Current: now.Thinking, Values: mapped(levels, func(level string) Value {
 		return Value{ID: level, Name: "Thinking: " + level}
 	})})
-}
-
-func capitalized(id string) string {
-	return strings.ToUpper(id[:1]) + strings.ReplaceAll(id[1:], "-", " ")
 }
 
 func (s *session) showChoices() {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -71,35 +70,6 @@ func (f *footprint) include(inner *footprint) {
 	if inner.command != "" {
 		f.command = inner.command
 	}
-}
-
-// byFile groups changes by path, each group in order of time, and the groups by name.
-func byFile(changes []change) [][]change {
-	changes = slices.Clone(changes)
-	slices.SortStableFunc(changes, func(a, b change) int {
-		if order := strings.Compare(a.Path, b.Path); order != 0 {
-			return order
-		}
-		return a.At.Compare(b.At)
-	})
-	var groups [][]change
-	for i, c := range changes {
-		if i == 0 || c.Path != changes[i-1].Path {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], c)
-	}
-	return groups
-}
-
-// net returns a file's history as one change.
-func net(history []change) change {
-	whole := history[len(history)-1]
-	whole.Before = history[0].Before
-	for _, c := range slices.Backward(history) {
-		whole.Mode = cmp.Or(whole.Mode, c.Mode) // an edit leaves the mode unsaid
-	}
-	return whole
 }
 
 // checkWorkspace compares the files that the thread changed, and the branch, with the log, and

@@ -141,7 +141,7 @@ func (e *finished) apply(s *state, at time.Time) {
 	}
 	if e.Todos != nil {
 		s.todos = e.Todos
-		if s.todosDone() == 0 {
+		if countDone(s.todos) == 0 {
 			s.worked = 0
 		}
 		s.touched = append(s.touched, Plan{Todos: e.Todos})

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"cairn/permissions"
@@ -64,4 +66,26 @@ type FormAnswer struct {
 // FormFiller is a [Frontend] that can show forms. Without one, forms are declined.
 type FormFiller interface {
 	Fill(ctx context.Context, form Form) (FormAnswer, error)
+}
+
+// MergeServers keeps one server of each name, the first that says how to reach it, under the
+// restrictions of all that have the name.
+func MergeServers(lists ...[]MCPServer) []MCPServer {
+	unreachable := func(s MCPServer) bool { return s.Command == "" && s.URL == "" }
+	var merged []MCPServer
+	for _, next := range slices.Concat(lists...) {
+		i := slices.IndexFunc(merged, func(s MCPServer) bool { return s.Name == next.Name })
+		if i < 0 {
+			merged = append(merged, next)
+			continue
+		}
+		first := merged[i]
+		if unreachable(first) {
+			merged[i] = next
+		}
+		merged[i].ReadOnly = first.ReadOnly || next.ReadOnly
+		merged[i].ConfirmRequired = slices.Concat(first.ConfirmRequired, next.ConfirmRequired)
+		merged[i].Timeout = cmp.Or(first.Timeout, next.Timeout)
+	}
+	return slices.DeleteFunc(merged, unreachable)
 }

@@ -1,13 +1,10 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -146,35 +143,6 @@ func (j *journal) recordIf(condition func(*state) bool, events ...event) bool {
 	return true
 }
 
-// encodeRedacted takes provider keys out of the event as well as its encoding, so that the model
-// sees the same before and after a restart.
-func encodeRedacted(ev event, keys []string) ([]byte, error) {
-	data, err := encodeJSON(ev)
-	if err != nil || !holdsKey(data, keys) {
-		return data, err
-	}
-	data = []byte(redact(string(data), keys))
-	return data, json.Unmarshal(data, ev)
-}
-
-func holdsKey(data []byte, keys []string) bool {
-	for _, key := range keys {
-		if bytes.Contains(data, []byte(key)) {
-			return true
-		}
-	}
-	return false
-}
-
-const redacted = "[redacted]"
-
-func redact(text string, keys []string) string {
-	for _, key := range keys {
-		text = strings.ReplaceAll(text, key, redacted)
-	}
-	return text
-}
-
 // commit stores what has been recorded, and then hands what changed to tell. It outlasts ctx,
 // since a turn that is being stopped has results to save.
 func (j *journal) commit(ctx context.Context, tell func([]entry)) error {
@@ -183,7 +151,7 @@ func (j *journal) commit(ctx context.Context, tell func([]entry)) error {
 	j.mu.Lock()
 	s, batch, err := j.state, j.batch, j.broken
 	batch.Summary = checkpoint.Summary{
-		Title: s.title, State: string(s.current()), Cwd: j.dir, TodosDone: s.todosDone(), TodosTotal: len(s.todos),
+		Title: s.title, State: string(s.current()), Cwd: j.dir, TodosDone: countDone(s.todos), TodosTotal: len(s.todos),
 	}
 	touched := s.takeTouched()
 	if len(batch.Events) > 0 { // blobs alone wait for the events that name them

@@ -47,7 +47,7 @@ func (s *state) standing() string {
 		}
 	}
 	text := "The turn stopped " + where + "."
-	done := s.todosDone()
+	done := countDone(s.todos)
 	if left := len(s.todos) - done; left > 0 {
 		text += fmt.Sprintf(" %d of %d todos left", left, len(s.todos))
 		if done > 0 {

@@ -117,27 +117,3 @@ func (t *Thread) Watch(ctx context.Context) error {
 	}
 	return err
 }
-
-// calls returns the calls of the transcript, each followed by those of its sub-agent.
-func (t *Thread) calls(ctx context.Context) ([]*call, error) {
-	var all []*call
-	for _, e := range read(t.log, func(s *state) []entry { return frozen(s.transcript) }) {
-		c, ok := e.(*call)
-		if !ok {
-			continue
-		}
-		if all = append(all, c); c.started == nil || c.started.Child == "" {
-			continue
-		}
-		child, err := t.readChild(ctx, *c)
-		if err != nil {
-			return nil, err
-		}
-		inner, err := child.calls(ctx)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, inner...)
-	}
-	return all, nil
-}

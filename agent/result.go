@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"cairn/agent/model"
@@ -72,21 +71,4 @@ func (t *Thread) clean(text string) string {
 
 func (t *Thread) keepImage(image Image) model.Part {
 	return model.Part{Kind: model.Image, MIME: image.MIME, Blob: t.log.keep(image.Data, false)}
-}
-
-// shorten cuts the middle out of a text of over limit bytes, keeping more of its end, where errors
-// are. The note says where the rest is.
-func shorten(text string, limit int, note string) string {
-	const slack = 300 // not worth a note
-	if len(text) <= limit+slack {
-		return text
-	}
-	head, tail := text[:limit/3], text[len(text)-limit*2/3:]
-	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
-		head = head[:i]
-	}
-	if i := strings.IndexByte(tail, '\n'); i >= 0 && i < len(tail)/2 {
-		tail = tail[i+1:]
-	}
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes left out%s …]\n%s", head, len(text)-len(head)-len(tail), note, tail), "")
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -115,44 +114,11 @@ func (s *session) refresh(ctx context.Context, confirm func(title, text string) 
 	return now
 }
 
-// MergeServers keeps one server of each name, the first that says how to reach it, under the
-// restrictions of all that have the name.
-func MergeServers(lists ...[]MCPServer) []MCPServer {
-	unreachable := func(s MCPServer) bool { return s.Command == "" && s.URL == "" }
-	var merged []MCPServer
-	for _, next := range slices.Concat(lists...) {
-		i := slices.IndexFunc(merged, func(s MCPServer) bool { return s.Name == next.Name })
-		if i < 0 {
-			merged = append(merged, next)
-			continue
-		}
-		first := merged[i]
-		if unreachable(first) {
-			merged[i] = next
-		}
-		merged[i].ReadOnly = first.ReadOnly || next.ReadOnly
-		merged[i].ConfirmRequired = slices.Concat(first.ConfirmRequired, next.ConfirmRequired)
-		merged[i].Timeout = cmp.Or(first.Timeout, next.Timeout)
-	}
-	return slices.DeleteFunc(merged, unreachable)
-}
-
 func (s *session) env() []string {
 	if env := s.setup.Load().Env; env != nil {
 		return env()
 	}
 	return []string{}
-}
-
-// keys returns the provider keys, less those so short that they are placeholders, like "ollama",
-// which ordinary text holds too.
-func (s *session) keys() []string {
-	const shortest = 12
-	keys := s.setup.Load().Keys
-	if keys == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(keys()), func(key string) bool { return len(key) < shortest })
 }
 
 func (s *session) private() []string { return []string{s.agent.DataDir, s.agent.ConfigDir} }

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"cairn/agent/model"
@@ -205,28 +204,9 @@ func (c conversation) snapshot() conversation {
 	return c
 }
 
-func (c *conversation) todosDone() int {
-	done := 0
-	for _, todo := range c.todos {
-		if todo.Status == StatusCompleted {
-			done++
-		}
-	}
-	return done
-}
-
 func userMessage(text string) *model.Message {
 	return &model.Message{Role: model.User, Parts: []model.Part{{Kind: model.Text, Text: text}}}
 }
 
 // reminder marks text as coming from cairn and not from the user.
 func reminder(text string) string { return "<cairn>\n" + text + "\n</cairn>" }
-
-func titleOf(words string) string {
-	const most = 80
-	title := []rune(strings.Join(strings.Fields(words[:min(len(words), 8*most)]), " "))
-	if len(title) > most {
-		return string(title[:most-1]) + "…"
-	}
-	return cmp.Or(string(title), "Untitled")
-}

@@ -137,6 +137,23 @@ func TestAnAbandonedSubAgentsEditsAreToldAndCanBeUndone(t *testing.T) {
 	editor.HasNoFile("made.txt")
 }
 
+func TestAContinuedSubAgentIsToldWhatChangedMeanwhile(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "", WithMode("accept-edits"))
+	editor.Says("Delegate.")
+	model.Replies(task("Write it.", ""))
+	model.Calls("write_file", Args{"path": "made.txt", "content": "x\n"})
+	model.Awaits()
+	editor.KillsAgent()
+	editor.WriteFile("made.txt", "mine\n")
+
+	resume := editor.Runs("durable", "resume", editor.ID, "--accept-changes")
+	const note = "changed outside your edits: made.txt"
+	model.Sees(note).Says("Written.")
+	model.Sees("Written.", note).Says("Done.")
+	resume.Exits(0)
+}
+
 func TestSkillsLoadOnDemandAndAsCommands(t *testing.T) {
 	t.Parallel()
 	editor, model := Start(t, `-- .agents/skills/release/SKILL.md --

@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"cairn/permissions"
+)
+
+const redacted = "[redacted]"
+
+// keys returns the provider keys, less those so short that they are placeholders, like "ollama",
+// which ordinary text holds too.
+func (s *session) keys() []string {
+	const shortest = 12
+	keys := s.setup.Load().Keys
+	if keys == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(keys()), func(key string) bool { return len(key) < shortest })
+}
+
+// encodeRedacted takes provider keys out of the event as well as its encoding, so that the model
+// sees the same before and after a restart.
+func encodeRedacted(ev event, keys []string) ([]byte, error) {
+	data, err := encodeJSON(ev)
+	if err != nil || !holdsKey(data, keys) {
+		return data, err
+	}
+	data = []byte(redact(string(data), keys))
+	return data, json.Unmarshal(data, ev)
+}
+
+func holdsKey(data []byte, keys []string) bool {
+	for _, key := range keys {
+		if bytes.Contains(data, []byte(key)) {
+			return true
+		}
+	}
+	return false
+}
+
+func redact(text string, keys []string) string {
+	for _, key := range keys {
+		text = strings.ReplaceAll(text, key, redacted)
+	}
+	return text
+}
+
+// editsSecret reports whether a call's arguments may hold lines of a secret file. An edit that is
+// malformed has no paths, so any word of it counts as one.
+func (s step) editsSecret(policy *permissions.Policy) bool {
+	if s.err != nil && slices.Contains(editTools, s.made.Name) {
+		words := strings.FieldsFunc(s.made.Args, func(r rune) bool { return strings.ContainsRune(" \n\"\\", r) })
+		return slices.ContainsFunc(words, permissions.SecretName)
+	}
+	return s.Action.Kind == permissions.Edit && slices.ContainsFunc(s.Action.Paths, policy.Secret)
+}

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"cairn/agent/workspace"
+	"cairn/permissions"
+)
+
+// keepChanges stores the versions of changed files, unless they are secret. All are if the call
+// touched a secret, which it may have copied.
+func (t *Thread) keepChanges(changes []workspace.Change, touchedSecret bool) []change {
+	policy, keys, now := t.basePolicy(), t.keys(), time.Now()
+	kept := make([]change, len(changes))
+	for i, c := range changes {
+		secret := touchedSecret || policy.Secret(c.Path) || holdsKey(c.Before, keys) || holdsKey(c.After, keys)
+		kept[i] = change{
+			Path: t.rel(c.Path), Before: t.log.keep(c.Before, secret), After: t.log.keep(c.After, secret),
+			Mode: uint32(c.Mode), At: now, Secret: secret,
+		}
+	}
+	return kept
+}
+
+// version returns what a file holds now, and the hash of that.
+func (t *Thread) version(ctx context.Context, path string) (string, []byte, error) {
+	data, err := t.ws.Current(ctx, t.abs(path))
+	if err != nil || data == nil {
+		return "", nil, err
+	}
+	return workspace.Version(data), data, nil
+}
+
+// restore takes a file from one stored version to another, and returns the change as it came out.
+func (t *Thread) restore(ctx context.Context, c change, blobs map[string][]byte) (change, error) {
+	path := t.abs(c.Path)
+	if c.Secret {
+		return c, errors.New("copies of secret files are not kept")
+	}
+	before, hasBefore := blobs[c.Before]
+	after, hasAfter := blobs[c.After]
+	if !hasBefore || !hasAfter {
+		return c, errors.New("its stored version is missing")
+	}
+	if t.foreign() {
+		policy := t.basePolicy()
+		policy.Mode = permissions.ModeAcceptEdits
+		verdict := policy.Judge(permissions.Action{Tool: "write_file", Kind: permissions.Edit, Paths: []string{path}})
+		if verdict.Decision != permissions.Allow {
+			return c, errors.New("another person's thread may not write it unasked")
+		}
+	}
+	saved, err := t.ws.Apply(ctx, workspace.Change{Path: path, Before: before, After: after, Mode: fs.FileMode(c.Mode).Perm()})
+	if c.At = time.Now(); err == nil && !bytes.Equal(saved, after) {
+		c.After = t.log.keep(saved, false)
+	}
+	return c, err
+}
+
+func versionsOf(changes []change) []string {
+	var hashes []string
+	for _, c := range changes {
+		hashes = append(hashes, c.Before, c.After)
+	}
+	return hashes
+}
+
+// byFile groups changes by path, each group in order of time, and the groups by name.
+func byFile(changes []change) [][]change {
+	changes = slices.Clone(changes)
+	slices.SortStableFunc(changes, func(a, b change) int {
+		if order := strings.Compare(a.Path, b.Path); order != 0 {
+			return order
+		}
+		return a.At.Compare(b.At)
+	})
+	var groups [][]change
+	for i, c := range changes {
+		if i == 0 || c.Path != changes[i-1].Path {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], c)
+	}
+	return groups
+}
+
+// net returns a file's history as one change.
+func net(history []change) change {
+	whole := history[len(history)-1]
+	whole.Before = history[0].Before
+	for _, c := range slices.Backward(history) {
+		whole.Mode = cmp.Or(whole.Mode, c.Mode) // an edit leaves the mode unsaid
+	}
+	return whole
+}
+
+func pathsOf(changes []change) []string {
+	return unique(mapped(changes, func(c change) string { return c.Path }))
+}
