@@ -48,6 +48,8 @@ type Agent struct {
 	// WrapTurn wraps each turn. Its model calls, tools and sub-agents get contexts derived from
 	// the one given to turn.
 	WrapTurn func(ctx context.Context, thread string, turn func(context.Context) error) error
+
+	idle idlers
 }
 
 // ToolFunc runs a tool call.

@@ -22,6 +22,8 @@ type ToolHost interface {
 	Commands() []Command
 	// Status describes the servers and their tools in Markdown.
 	Status(ctx context.Context, policy *permissions.Policy) string
+	// Rest ends the connections, without waiting. The tools stay on offer, and a call reconnects.
+	Rest()
 	Close()
 }
 

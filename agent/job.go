@@ -53,8 +53,10 @@ func (s *session) startJob(prompt context.Context, work func(context.Context) (S
 	close(j.shift.ready)
 	s.view.reset()
 	s.job.Store(j)
+	s.agent.idle.remove(s)
 	go func() {
 		defer close(j.done)
+		defer s.agent.idle.add(s)
 		defer stop(nil)
 		j.result, j.err = work(ctx)
 		if cause := context.Cause(ctx); j.err != nil && cause != nil {

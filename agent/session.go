@@ -85,6 +85,7 @@ func (s *session) prepare(ctx context.Context) {
 		s.view.showNow(Commands{All: s.root.Commands()})
 	})
 	now := s.refresh(ctx, nil)
+	s.agent.idle.add(s)
 	ctx, s.closing = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(s.discovered)

@@ -214,6 +214,7 @@ func (t *Thread) Close() {
 		j.stop(cause)
 		<-j.done
 	}
+	t.agent.idle.remove(t.session)
 	t.ws.KillAll()
 	t.host.Close()
 }

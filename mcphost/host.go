@@ -138,6 +138,17 @@ func (h *Host) Commands() []agent.Command {
 	return commands
 }
 
+// Rest ends the connections of an idle thread, also those that are yet to be made.
+func (h *Host) Rest() {
+	for _, s := range h.running() {
+		s.mu.Lock()
+		if s.resting = true; s.conn != nil {
+			s.conn.close(errResting)
+		}
+		s.mu.Unlock()
+	}
+}
+
 // Close stops every server, and all that it started.
 func (h *Host) Close() {
 	h.mu.Lock()

@@ -37,6 +37,7 @@ type server struct {
 	conn    *conn    // the latest, which may have ended
 	catalog *catalog // outlives its connection, so that a crash does not change the model's tools
 	stale   bool     // the catalog must be fetched
+	resting bool     // no connection is kept until a call needs one
 	err     error    // why the last job failed
 	failed  time.Time
 	missed  bool     // the user has been told that it is absent
@@ -130,6 +131,9 @@ func (s *server) run(j *job, c *conn) {
 	if s.missed {
 		s.notices = append(s.notices, fmt.Sprintf("MCP server %q is now connected.", s.spec.Name))
 	}
+	if s.resting {
+		c.close(errResting)
+	}
 	old := s.catalog
 	s.job, s.conn, s.catalog, s.err, s.missed = nil, c, fresh, nil, false
 	if !reflect.DeepEqual(old.warnings, fresh.warnings) {
@@ -217,6 +221,7 @@ func (s *server) takeNotices() []string {
 // connection returns a connection that is fit for a call, restarting the server if need be.
 func (s *server) connection(ctx context.Context) (*conn, error) {
 	s.mu.Lock()
+	s.resting = false
 	if c := s.conn; c != nil && c.fit() {
 		s.mu.Unlock()
 		return c, nil
@@ -236,7 +241,10 @@ func (s *server) connection(ctx context.Context) (*conn, error) {
 	}
 }
 
-var errStopped = errors.New("it has been stopped")
+var (
+	errStopped = errors.New("it has been stopped")
+	errResting = errors.New("it was stopped while the thread was idle")
+)
 
 func (s *server) close() {
 	s.mu.Lock() // so that no job begins from here on

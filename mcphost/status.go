@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -19,6 +20,7 @@ const (
 	Connected  State = "connected"
 	Starting   State = "starting"
 	NeedsLogin State = "needs login"
+	Resting    State = "resting"
 	Failed     State = "failed"
 )
 
@@ -75,6 +77,8 @@ func (s *server) report(policy *permissions.Policy) Report {
 		r.State, r.Error = NeedsLogin, s.explain(err)
 	case err != nil:
 		r.Error = s.explain(err)
+	case errors.Is(context.Cause(c.ctx), errResting):
+		r.State, r.Error = Resting, "the thread was idle; the next call reconnects"
 	default:
 		r.Error = s.explain(cmp.Or(context.Cause(c.ctx), errBroken)) + "; the next call reconnects"
 	}

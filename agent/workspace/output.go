@@ -47,6 +47,9 @@ func (o *output) write(p []byte) {
 func (o *output) since(from int64, head, tail int) (text []byte, next int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.buf == nil {
+		return nil, o.total
+	}
 	headEnd := min(from+int64(head), o.total)
 	if o.total > 2*outputHalf && from < o.total-outputHalf {
 		headEnd = min(headEnd, max(from, outputHalf)) // the ring has overwritten what followed
@@ -58,6 +61,13 @@ func (o *output) since(from int64, head, tail int) (text []byte, next int64) {
 		text = fmt.Appendf(text, "\n[… %s of output left out …]\n", Size(tailStart-headEnd))
 	}
 	return o.appendRange(text, tailStart, o.total), o.total
+}
+
+// drop frees output that is complete, and that nobody will ask for again.
+func (o *output) drop() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.buf = nil
 }
 
 func (o *output) appendRange(dst []byte, from, to int64) []byte {

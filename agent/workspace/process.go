@@ -168,8 +168,11 @@ func (p *Process) Stop() {
 
 // Unread returns the clean output that no earlier call has returned.
 func (p *Process) Unread() string {
+	complete := closed(p.drained)
 	text, next := p.out.since(p.read.Load(), outputHalf, outputHalf)
-	p.read.Store(next)
+	if p.read.Store(next); complete {
+		p.out.drop() // a finished job stays listed
+	}
 	return Clean(string(text))
 }
 

@@ -56,7 +56,7 @@ func (s *spool) saveStart(p []byte) {
 func (s *spool) saveEnd(out *output) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, total := out.since(0, 0, 0); s.written < spoolHalf || total == s.end {
+	if _, total := out.since(0, 0, 0); s.path == "" || s.written < spoolHalf || total == s.end {
 		return
 	}
 	var end []byte

@@ -94,6 +94,13 @@ func (w *Workspace) Track(ctx context.Context) (*Tracker, error) {
 	return t, nil
 }
 
+// Rest lets go of the copies of files that make the next [Workspace.Track] faster.
+func (w *Workspace) Rest() {
+	w.repo.mu.Lock()
+	defer w.repo.mu.Unlock()
+	w.repo.dirty = nil
+}
+
 // snapshot reads the named files, except those that are unchanged since an earlier snapshot.
 func (w *Workspace) snapshot(names []string, earlier map[string]version) map[string]version {
 	const coarsestClock = 2 * time.Second
