@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"crypto/rand"
 	"strings"
 	"sync/atomic"
@@ -20,5 +21,11 @@ func (m *Message) Text() string {
 	return strings.Join(texts, "\n\n")
 }
 
-// Memo is where a client keeps the message's encoding. Requests that run at once share it.
+// Memo is where a client keeps the encoding of the conversation that starts with the message.
+// Requests that run at once share it.
 func (m *Message) Memo() *atomic.Value { return &m.memo }
+
+// Equal reports whether two definitions are the same, byte for byte.
+func (t Tool) Equal(other Tool) bool {
+	return t.Name == other.Name && t.Doc == other.Doc && bytes.Equal(t.Schema, other.Schema)
+}

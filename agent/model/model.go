@@ -97,7 +97,7 @@ type Call struct {
 	ID     string          `json:"id"` // unique in its thread and made by cairn, not by the provider
 	Name   string          `json:"name"`
 	Args   string          `json:"args"`            // as received, so possibly not valid JSON
-	Alias  string          `json:"alias,omitempty"` // the provider's id, if unique; only its own model sees it
+	Alias  string          `json:"alias,omitempty"` // the provider's id; only its own model sees it
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 

@@ -35,7 +35,7 @@ const (
 )
 
 // Post implements [wire.API].
-func (API) Post(ctx context.Context, to wire.Endpoint, body []byte) (res *http.Response, err error) {
+func (API) Post(ctx context.Context, to wire.Endpoint) (res *http.Response, err error) {
 	// NewClient would look for credentials of its own, and send them to whichever provider this is.
 	client := sdk.Client{Options: []option.RequestOption{
 		option.WithBaseURL(strings.TrimSuffix(to.BaseURL, "/v1")), option.WithHTTPClient(to.HTTP), option.WithMaxRetries(0),
@@ -44,7 +44,7 @@ func (API) Post(ctx context.Context, to wire.Endpoint, body []byte) (res *http.R
 		// Compatible servers know this header better than the SDK's bearer token.
 		client.Options = append(client.Options, option.WithHeader("X-Api-Key", to.Key))
 	}
-	err = client.Post(ctx, "v1/messages", body, &res)
+	err = client.Post(ctx, "v1/messages", nil, &res)
 	return res, err
 }
 

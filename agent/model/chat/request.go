@@ -30,8 +30,8 @@ type reasoning struct {
 func (API) TextResults() {}
 
 // Post implements [wire.API].
-func (API) Post(ctx context.Context, to wire.Endpoint, body []byte) (*http.Response, error) {
-	return wire.PostOpenAI(ctx, to, "chat/completions", body)
+func (API) Post(ctx context.Context, to wire.Endpoint) (*http.Response, error) {
+	return wire.PostOpenAI(ctx, to, "chat/completions")
 }
 
 // Head implements [wire.API].

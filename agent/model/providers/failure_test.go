@@ -7,10 +7,14 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"cairn/agent/model"
 	"cairn/agent/model/providers"
@@ -55,6 +59,7 @@ func TestLastingFailuresNameCauseAndRemedy(t *testing.T) {
 			{fakemodel.Reply{Status: 429, Body: "Later", Header: after("18000")}, 1, []string{"resets in 5h"}},
 			{fakemodel.Reply{Status: 502, Body: "<html><title>Bad Gateway</title></html>", Header: after("0")}, 6, []string{"502: Bad Gateway.", "/continue"}},
 			{fakemodel.Reply{SSE: "<html><title>Log in</title></html>"}, 1, []string{"Log in", "base URL"}},
+			{fakemodel.Reply{SSE: "\uFEFF\r\n  <!DOCTYPE html><title>Log in</title>"}, 1, []string{"Log in", "base URL"}},
 			{fakemodel.Reply{}, 3, []string{"empty reply"}},
 		} {
 			r := start(t, api, c.reply)
@@ -71,6 +76,7 @@ func TestOverflowIsRecognisedAndTeachesTheWindow(t *testing.T) {
 		"This model's maximum context length is 8,192 tokens. You requested 9000 tokens.":     8192,
 		`{"error":{"message":"the request exceeds the available context size","n_ctx":4096}}`: 4096,
 		"request (5000 tokens) exceeds the available context size (2048 tokens)":              2048,
+		"Input tokens exceed the configured limit of 72000 tokens.":                           72000,
 		"Context size has been exceeded.":                                                     0,
 		"prompt too long; exceeded max context length by 12345 tokens":                        0,
 		`{"error":{"message":"No.","code":"context_length_exceeded"}}`:                        0,
@@ -207,4 +213,63 @@ func TestConnectionClosedOnReuseIsNoFailure(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestPassingFailureIsNotMistakenForARefusal(t *testing.T) {
+	t.Parallel()
+	r := start(t, fakemodel.Chat, fakemodel.Reply{Calls: readCall},
+		fakemodel.Reply{Status: 500, Body: "Provisioning workers_3 failed; alternatively try later.", Header: after("0")}, ok)
+	r.add(user("Look.", "small"))
+	r.step()
+	r.step()
+	equal(t, string(r.last().Body), string(r.Requests()[1].Body))
+}
+
+func TestConnectionOutlivesItsTurn(t *testing.T) {
+	t.Parallel()
+	turnEnded := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, sse(delta(`"content":"Hi"`), "[DONE]").SSE)
+		_ = http.NewResponseController(w).Flush()
+		<-turnEnded
+	}))
+	defer server.Close()
+	client := open(t, providers.Config{Providers: map[string]providers.Provider{"local": {BaseURL: server.URL}}}, "local/m")
+
+	kept := make(chan error, 1)
+	ctx, endTurn := context.WithCancel(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{PutIdleConn: func(err error) { kept <- err }}))
+	_, err := client.Stream(ctx, &model.Request{}, nil)
+	equal(t, err, nil)
+	endTurn()
+	close(turnEnded)
+	select {
+	case err := <-kept:
+		equal(t, err, nil)
+	case <-time.After(time.Minute):
+		t.Error("the connection was not kept for the next request")
+	}
+}
+
+func TestDeeplyNestedEventIsAnError(t *testing.T) {
+	t.Parallel()
+	startWith(t, fakemodel.Chat, fakemodel.Options{}, providers.Provider{MaxRetries: new(0)}, script(sse(strings.Repeat("[", 20<<20)))).fails(model.Failed, "not valid JSON")
+}
+
+// FuzzFailure checks that any error body becomes one short line with a remedy, and without the key.
+func FuzzFailure(f *testing.F) {
+	f.Add(uint8(0), `{"error":{"message":"prompt is too long: 9 tokens > 8000 maximum","metadata":{"raw":"[{\"error\":\"x\"}]"}}}`, "1")
+	f.Add(uint8(29), "<title>Try again in 1.5s, "+fakemodel.Key+"</title>", "1e999")
+	f.Add(uint8(0), "tools.0.input_schema: max_tokens: 2 > 1 stream_options reasoning_content must alternate", "NaN")
+	var reply atomic.Pointer[fakemodel.Reply]
+	server := startWith(f, fakemodel.Chat, fakemodel.Options{Forget: true}, providers.Provider{}, func(*fakemodel.Request) fakemodel.Reply { return *reply.Load() })
+	config := providers.Config{Providers: map[string]providers.Provider{"test": {BaseURL: server.URL + "/v1", APIKey: fakemodel.Key, MaxRetries: new(0)}}}
+	f.Fuzz(func(t *testing.T, status uint8, body, wait string) {
+		reply.Store(&fakemodel.Reply{Status: 400 + int(status)%200, Body: body, Header: after(url.QueryEscape(wait))})
+		_, err := open(t, config, "test/m").Stream(t.Context(), &server.req, nil)
+		failed, ok := errors.AsType[*model.Error](err)
+		if !ok || !utf8.ValidString(failed.Message) || strings.ContainsFunc(failed.Message, unicode.IsControl) ||
+			utf8.RuneCountInString(failed.Message) > 1000 || strings.Contains(failed.Message, fakemodel.Key) {
+			t.Fatalf("got %#v", err)
+		}
+	})
 }

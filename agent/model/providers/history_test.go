@@ -1,9 +1,14 @@
 package providers_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -84,7 +89,18 @@ func TestAnyHistoryIsValidEverywhereAndExtendsTheLastRequest(t *testing.T) {
 					Stop: rapid.SampledFrom([]string{"", "max_tokens"}).Draw(rt, "stop"), Cut: rapid.IntRange(0, 5).Draw(rt, "cut") == 5,
 				})
 				client, _ := set.Open(name)
+				if rapid.IntRange(0, 3).Draw(rt, "aside") == 3 { // a side question leaves the conversation and comes back
+					aside := req
+					aside.Messages = append(slices.Clone(req.Messages[:rapid.IntRange(0, len(req.Messages)).Draw(rt, "shared")]), user("By the way."))
+					_, _ = client.Encode(&aside)
+				}
+				afresh := req
+				afresh.Messages = stored(req.Messages)
+				want, _ := client.Encode(&afresh)
 				reply, err := client.Stream(t.Context(), &req, nil)
+				if !bytes.Equal(got.Load().Body, want) {
+					rt.Fatalf("sent\n%s\nbut a new process would send\n%s", got.Load().Body, want)
+				}
 				for _, server := range servers {
 					if refusals := server.Refusals(); len(refusals) > 0 {
 						rt.Fatalf("refused: %s", refusals[0])
@@ -140,6 +156,8 @@ func TestToolSchemasAreAdaptedOrLeftOut(t *testing.T) {
 			{`{"type":"object","properties":{"$ref":{"type":"array"}}}`, `"$ref":{"items":{},"type":"array"}`},
 			{`{"$ref":"#/$defs/n","$defs":{"n":{"type":"object","properties":{"next":{"$ref":"#/$defs/n"}}}}}`, `"next":{"properties":{},"type":"object"}`},
 			{`{"anyOf":[{"properties":{"a":{"type":"string"}},"required":["a"]},{"properties":{"b":{"const":9007199254740993}}}]}`, `{"properties":{"a":{"type":"string"},"b":{"const":9007199254740993}},"type":"object"}`},
+			{`{"properties":{"a":{"anyOf":[{"const":1}]},"b":{"$ref":"#/properties/a/anyOf/0"}}}`, `"b":{"const":1}`},
+			{`{"properties":{"a":{"$ref":"#/definitions/Of%3CT%3E"}},"definitions":{"Of<T>":{"const":1}}}`, `"a":{"const":1}`},
 			{`{"properties":{"a":{"$ref":"other.json"}}}`, ""},
 			{`{"type":"string"}`, ""},
 		} {
@@ -189,30 +207,32 @@ func FuzzSchema(f *testing.F) {
 		body, err := client.Encode(&model.Request{Tools: []model.Tool{{Name: "f", Schema: json.RawMessage(schema)}}})
 		equal(t, err == nil && json.Valid(body), true)
 		if sent := gjson.GetBytes(body, "tools.0.function.parameters"); sent.Exists() {
-			equal(t, sent.Get("properties").IsObject(), true)
+			equal(t, sent.Get("type").Str == "object" && sent.Get("properties").IsObject(), true)
+			equal(t, sent.Get(`[\$ref,anyOf,oneOf,allOf,not,enum]`).Raw, "[]")
 		}
 	})
 }
 
-func BenchmarkEncodeStep(b *testing.B) {
+// BenchmarkStep is a request that adds a call and its result to a thread, on a server that only reads it.
+func BenchmarkStep(b *testing.B) {
 	for _, steps := range []int{10, 10_000} {
 		for _, api := range fakemodel.APIs {
 			b.Run(fmt.Sprint(api, "/", steps), func(b *testing.B) {
-				r := start(b, api, ok)
-				step := func() {
-					id := model.NewCallID()
-					r.add(&model.Message{Role: model.Assistant, Calls: []model.Call{{ID: id, Name: "read", Args: `{"a":"main.go"}`}}}, result(id, "package main"))
-					if _, err := r.client.Encode(&r.req); err != nil {
-						b.Fatal(err)
-					}
-				}
+				r := start(b, api, fakemodel.Reply{Calls: readCall})
+				r.step()
+				answer := r.last().Render(fakemodel.Reply{Calls: readCall})
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+					_, _ = io.Copy(io.Discard, req.Body)
+					_, _ = io.WriteString(w, answer)
+				}))
+				defer server.Close()
+				r.client = open(b, providers.Config{Providers: map[string]providers.Provider{"test": {API: string(api), BaseURL: server.URL}}}, "test/m")
 				for i := range steps {
 					r.add(&model.Message{Role: model.Assistant, Calls: []model.Call{{ID: fmt.Sprint(i), Name: "read"}}}, result(fmt.Sprint(i), "package main"))
 				}
-				step()
+				r.step()
 				for b.Loop() {
-					r.req.Messages = r.req.Messages[:1+2*steps]
-					step()
+					r.step()
 				}
 			})
 		}

@@ -23,21 +23,31 @@ type server struct {
 	Provider
 	preset  preset
 	config  *Config
+	secrets *secrets
 	account string // the name under which its key may be stored; empty if it gets none
 	hosted  bool   // at its vendor's own address, so it needs a key
 	keyHelp string
 
 	wanted atomic.Bool                    // the user has named it, so it may be asked for its models
 	found  atomic.Pointer[map[string]int] // the models that it listed, with their windows or 0
-	stored atomic.Pointer[string]         // its key, once read from the keyring
+	menu   atomic.Pointer[menu]
 }
 
-func newServer(config *Config, p preset) (*server, error) {
+// menu is the models that a server offers, with what they depend on. Each prompt asks for them.
+type menu struct {
+	found  *map[string]int
+	hasKey bool
+	models []model.Info
+}
+
+func newServer(config *Config, secrets *secrets, p preset) (*server, error) {
 	entry, named := config.Providers[p.name]
 	if err := entry.Validate(); err != nil {
 		return nil, err
 	}
-	s := &server{Provider: entry, preset: p, config: config, account: cmp.Or(p.account, p.name)}
+	secrets.add(config.variable(p.keyVar))
+	secrets.addEntry(entry)
+	s := &server{Provider: entry, preset: p, config: config, secrets: secrets, account: cmp.Or(p.account, p.name)}
 	s.BaseURL = strings.TrimRight(s.BaseURL, "/")
 	if fromEnv := strings.TrimRight(config.variable(p.urlVar), "/"); fromEnv != "" {
 		if err := checkURL(p.urlVar, fromEnv); err != nil {
@@ -81,7 +91,7 @@ func (s *server) key() (string, error) {
 	key := s.APIKey
 	if key == "" && s.account != "" && s.config.StoredKey != nil && (s.config.HasStoredKey == nil || s.hasKey()) {
 		key = strings.TrimSpace(s.config.StoredKey(s.account))
-		s.stored.Store(&key)
+		s.secrets.add(key)
 	}
 	if key == "" && s.hosted {
 		return "", s.noKey()
@@ -94,9 +104,23 @@ func (s *server) noKey() error {
 }
 
 // models returns what to offer, the default first: the settings' models, then the server's or the catalogue's.
-func (s *server) models() []facts {
+func (s *server) models() []model.Info {
+	now := menu{found: s.found.Load(), hasKey: s.hasKey()}
+	if was := s.menu.Load(); was != nil && was.found == now.found && was.hasKey == now.hasKey {
+		return was.models
+	}
+	seen := map[string]bool{}
+	for _, f := range s.offers(now.found, now.hasKey) {
+		if !seen[f.id] {
+			seen[f.id], now.models = true, append(now.models, s.info(f))
+		}
+	}
+	s.menu.Store(new(now))
+	return now.models
+}
+
+func (s *server) offers(found *map[string]int, hasKey bool) []facts {
 	ids := slices.Sorted(maps.Keys(s.Models))
-	found := s.found.Load()
 	if found != nil {
 		for usual := range listed(s.preset.account + "/") { // a gateway's models come in the vendor's order
 			if _, has := (*found)[usual.id]; has {
@@ -107,7 +131,7 @@ func (s *server) models() []facts {
 	}
 	all := wire.Map(ids, s.lookUp)
 	// The vendor's models are not listed twice, under both of its APIs.
-	if found == nil && s.preset.account == s.preset.name && s.hasKey() {
+	if found == nil && s.preset.account == s.preset.name && hasKey {
 		all = slices.AppendSeq(all, listed(s.preset.name+"/"))
 	}
 	return all

@@ -36,6 +36,7 @@ func (c *Config) variable(name string) string {
 type Set struct {
 	config  Config
 	servers []*server
+	secrets secrets
 
 	mu      sync.Mutex
 	clients map[string]*wire.Client
@@ -54,7 +55,7 @@ func New(config Config) (*Set, error) {
 		}
 	}
 	for _, p := range all {
-		s, err := newServer(&set.config, p)
+		s, err := newServer(&set.config, &set.secrets, p)
 		if err != nil {
 			return nil, fmt.Errorf("provider %q: %w", p.name, err)
 		}
@@ -110,7 +111,8 @@ func (set *Set) pick() (*server, string, error) {
 	// A server that only says it is OpenAI is surer to speak Chat Completions than Responses.
 	i := slices.IndexFunc(set.servers, func(s *server) bool { return offers(s) && (s.preset.name != "openai" || s.hasKey()) })
 	if i >= 0 {
-		return set.servers[i], set.servers[i].models()[0].id, nil
+		_, id, _ := strings.Cut(set.servers[i].models()[0].Name, "/")
+		return set.servers[i], id, nil
 	}
 	if i = slices.IndexFunc(set.servers, func(s *server) bool { return s.usable() && s.wanted.Load() && s.preset.name != "openai" }); i >= 0 {
 		return nil, "", &model.Error{Message: fmt.Sprintf(`No model is chosen: set CAIRN_MODEL, or "model" in the settings, to %s/NAME.`, set.servers[i].preset.name)}
@@ -123,44 +125,23 @@ func (set *Set) pick() (*server, string, error) {
 func (set *Set) Known() []model.Info {
 	_, _ = set.Open("") // lists the default too, if there is one
 	set.mu.Lock()
-	opened := maps.Clone(set.clients)
-	set.mu.Unlock()
+	defer set.mu.Unlock()
+	opened := slices.Sorted(maps.Keys(set.clients))
 	var known []model.Info
-	seen := map[string]bool{}
-	add := func(info model.Info) {
-		if !seen[info.Name] {
-			seen[info.Name], known = true, append(known, info)
-		}
-	}
 	for _, s := range set.servers {
 		if !s.usable() {
 			continue
 		}
-		for _, f := range s.models() {
-			add(s.info(f))
-		}
-		for _, name := range slices.Sorted(maps.Keys(opened)) {
-			if strings.HasPrefix(name, s.preset.name+"/") {
-				add(opened[name].Info())
+		known = append(known, s.models()...)
+		for _, name := range opened {
+			isListed := func(info model.Info) bool { return info.Name == name }
+			if strings.HasPrefix(name, s.preset.name+"/") && !slices.ContainsFunc(known, isListed) {
+				known = append(known, set.clients[name].Info())
 			}
 		}
 	}
 	return known
 }
 
-// Keys returns every key that is known so far, to be redacted.
-func (set *Set) Keys() []string {
-	keys := wire.Map(KeyVariables(), set.config.variable)
-	for _, s := range set.servers {
-		entry := set.config.Providers[s.preset.name]
-		keys = append(keys, strings.TrimSpace(entry.APIKey), *cmp.Or(s.stored.Load(), new("")))
-		for name, value := range entry.Headers {
-			if name = strings.ToLower(name); strings.Contains(name, "auth") || strings.Contains(name, "key") || strings.Contains(name, "token") {
-				keys = append(keys, value[strings.LastIndex(value, " ")+1:]) // without "Bearer"
-			}
-		}
-	}
-	slices.Sort(keys)
-	// A placeholder such as "none" is no secret, and to redact it would garble ordinary text.
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return len(key) < 8 })
-}
+// Keys returns every key that is known so far, to be redacted. The caller must not change the list.
+func (set *Set) Keys() []string { return set.secrets.all() }

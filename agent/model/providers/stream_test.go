@@ -152,6 +152,16 @@ func TestResponsesItemsAreCompletedFromTheLastEvent(t *testing.T) {
 	contains(t, string(body), `"encrypted_content":"E"`, `"phase":"commentary"`, `"id":"fc_1"`, `"store":false`, "!rs_2")
 }
 
+func TestResponsesCallsAreNotDoubledWhenTheirItemIDsChange(t *testing.T) {
+	t.Parallel()
+	item := func(event, id, callID, args string) string {
+		return fmt.Sprintf(`{"type":"response.output_item.%s","item":{"type":"function_call","id":%q,"call_id":%q,"name":"f","arguments":%q}}`, event, id, callID, args)
+	}
+	r := start(t, fakemodel.Responses, sse(item("added", "1", "a", ""), item("added", "2", "b", ""),
+		item("done", "3", "a", `{"n":1}`), item("done", "4", "b", `{"n":2}`), `{"type":"response.completed"}`))
+	equal(t, fmt.Sprint(wire.Map(r.step().Message.Calls, func(c model.Call) string { return c.Args })), `[{"n":1} {"n":2}]`)
+}
+
 func BenchmarkStream20000Deltas(b *testing.B) {
 	for api, events := range map[fakemodel.API][]string{
 		fakemodel.Chat:      {"{}", `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":"m","choices":[{"index":0,"delta":{"content":"word "},"finish_reason":null}]}`, "[DONE]"},

@@ -29,8 +29,8 @@ type origin struct {
 const minOutput = 16
 
 // Post implements [wire.API].
-func (API) Post(ctx context.Context, to wire.Endpoint, body []byte) (*http.Response, error) {
-	return wire.PostOpenAI(ctx, to, "responses", body)
+func (API) Post(ctx context.Context, to wire.Endpoint) (*http.Response, error) {
+	return wire.PostOpenAI(ctx, to, "responses")
 }
 
 // Head implements [wire.API].

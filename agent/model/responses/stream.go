@@ -15,12 +15,14 @@ import (
 type reader struct {
 	*wire.Draft
 	items map[string]*wire.Block // by id
+	calls map[string]*wire.Block // by call_id
 	last  map[model.PartKind]*wire.Block
 }
 
 // Reader implements [wire.API].
 func (API) Reader(d *wire.Draft) func(gjson.Result) {
-	return (&reader{Draft: d, items: map[string]*wire.Block{}, last: map[model.PartKind]*wire.Block{}}).event
+	r := &reader{Draft: d, items: map[string]*wire.Block{}, calls: map[string]*wire.Block{}, last: map[model.PartKind]*wire.Block{}}
+	return r.event
 }
 
 func (r *reader) event(event gjson.Result) {
@@ -71,6 +73,19 @@ func (r *reader) block(kind model.PartKind, id string, starts bool) *wire.Block 
 	return b
 }
 
+// call finds the block of a call. Its call_id holds even where a server changes the item's id.
+func (r *reader) call(id, callID string, starts bool) *wire.Block {
+	if known := r.calls[callID]; known != nil && !starts && r.items[id] == nil {
+		return known
+	}
+	b := r.block(wire.Call, cmp.Or(id, callID), starts)
+	if b.ID != "" && b.ID != callID { // never announced
+		b = r.block(wire.Call, cmp.Or(id, callID), true)
+	}
+	r.calls[callID] = b
+	return b
+}
+
 func (r *reader) item(item gjson.Result, starts bool) {
 	id := item.Get("id").Str
 	switch item.Get("type").Str {
@@ -86,10 +101,7 @@ func (r *reader) item(item gjson.Result, starts bool) {
 		r.fill(b, item.Get("summary"), "\n\n")
 	case "function_call":
 		callID := item.Get("call_id").Str
-		b := r.block(wire.Call, cmp.Or(id, callID), starts)
-		if b.ID != "" && b.ID != callID { // never announced
-			b = r.block(wire.Call, cmp.Or(id, callID), true)
-		}
+		b := r.call(id, callID, starts)
 		b.ID, b.Name = callID, cmp.Or(item.Get("name").Str, b.Name)
 		b.Opaque, _ = json.Marshal(origin{ID: id})
 		if args := wire.Arguments(item.Get("arguments")); args != "" {

@@ -22,8 +22,8 @@ type API interface {
 	Head(Params) (request any, field string, first []any)
 	// Entries returns the elements of the history that stand for a turn.
 	Entries(Turn, Options) []any
-	// Post sends a body through the vendor's SDK.
-	Post(ctx context.Context, to Endpoint, body []byte) (*http.Response, error)
+	// Post makes the request through the vendor's SDK.
+	Post(ctx context.Context, to Endpoint) (*http.Response, error)
 	// Reader returns a function that adds each event of one stream to the draft.
 	Reader(*Draft) func(event gjson.Result)
 }
@@ -33,11 +33,15 @@ type Marker interface {
 	Mark(entry []byte) ([]byte, error)
 }
 
+// TextResults is an [API] whose results cannot hold images. These follow in a user's turn.
+type TextResults interface{ TextResults() }
+
 // Endpoint is where and how to send a request.
 type Endpoint struct {
 	BaseURL string
 	Key     string // may be empty
-	HTTP    interface {
+	// HTTP adds the body and sends it.
+	HTTP interface {
 		Do(*http.Request) (*http.Response, error)
 	}
 }

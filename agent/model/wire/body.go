@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -41,13 +40,10 @@ type headKey struct {
 	limit, window            int
 }
 
-// keptHeads is enough for a thread and its sub-agents.
-const keptHeads = 16
-
 // body is a request that is ready to send.
 type body struct {
 	shape
-	data    []byte
+	parts   [][]byte // not joined, which would copy the whole conversation at each step
 	head    *head
 	history history
 }
@@ -80,52 +76,41 @@ func (c *Client) encodeNow(req *model.Request, without []model.PartKind) (body, 
 }
 
 func (c *Client) encode(req *model.Request, s shape) (b body, err error) {
+	t := transcriptOf(req.Messages)
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	b.shape = s
-	if b.history, err = c.encodeHistory(b.dialect, req, b.without); err != nil {
+	var data []byte
+	if b.history, data, err = t.extend(c, c.styleOf(s, req.Messages), req); err != nil {
 		return b, err
 	}
-	key := headKey{
-		dialect: b.dialect, thread: req.Thread, system: req.System, noCalls: req.NoCalls,
-		unthought: b.history.unthought && b.dialect.ThinkingFormat == "budget",
-		limit:     cmp.Or(req.MaxOutput, c.target.Info().Cap), window: b.window,
-	}
-	if b.dialect.Thinks {
-		key.thinking = req.Thinking
-	}
-	if key.thinking == "off" && b.dialect.alwaysThinks {
-		key.thinking = "low"
-	}
-	if b.dialect.MaxOutput > 0 {
-		key.limit = min(key.limit, b.dialect.MaxOutput)
-	}
-	if b.head, err = c.head(key, req.Tools); err != nil {
-		return b, err
-	}
-	entries := b.history.entries
-	entries[0] = slices.Concat(b.head.data, entries[0])
-	entries[len(entries)-1] = slices.Concat(entries[len(entries)-1], []byte("]}"))
-	b.data = bytes.Join(entries, []byte(","))
-	return b, nil
-}
-
-// head returns the head of a recent request if it is the same.
-func (c *Client) head(key headKey, tools []model.Tool) (*head, error) {
-	sameTool := func(a, b model.Tool) bool {
-		return a.Name == b.Name && a.Doc == b.Doc && bytes.Equal(a.Schema, b.Schema)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, h := range slices.Backward(c.heads) {
-		if h.key == key && slices.EqualFunc(h.tools, tools, sameTool) {
-			return h, nil
+	if key := c.headKey(req, b); t.head == nil || t.head.key != key || !slices.EqualFunc(t.head.tools, req.Tools, model.Tool.Equal) {
+		if t.head, err = newHead(c.target.API, key, req.Tools); err != nil {
+			return b, err
 		}
 	}
-	h, err := newHead(c.target.API, key, tools)
-	if err != nil {
-		return nil, err
+	entries, err := b.history.marked(c.target.API, data)
+	b.head, b.parts = t.head, slices.Concat([][]byte{t.head.data}, entries, [][]byte{[]byte("]}")})
+	return b, err
+}
+
+func (c *Client) headKey(req *model.Request, b body) headKey {
+	d := b.dialect
+	key := headKey{
+		dialect: d, thread: req.Thread, system: req.System, noCalls: req.NoCalls,
+		unthought: d.ThinkingFormat == "budget" && b.history.unthought && b.history.last == model.ToolRole,
+		limit:     cmp.Or(req.MaxOutput, c.target.Info().Cap), window: b.window,
 	}
-	c.heads = append(c.heads[max(0, len(c.heads)-keptHeads+1):], h)
-	return h, nil
+	if d.Thinks {
+		key.thinking = req.Thinking
+	}
+	if key.thinking == "off" && d.alwaysThinks {
+		key.thinking = "low"
+	}
+	if d.MaxOutput > 0 {
+		key.limit = min(key.limit, d.MaxOutput)
+	}
+	return key
 }
 
 func newHead(api API, key headKey, tools []model.Tool) (*head, error) {
@@ -144,11 +129,14 @@ func newHead(api API, key headKey, tools []model.Tool) (*head, error) {
 		return nil, fmt.Errorf(`the provider's "body" or "omit" setting: %w`, err)
 	}
 	lead, err := join(first)
+	if err != nil {
+		return nil, err
+	}
 	if len(lead) > 0 {
 		lead = append(lead, ',')
 	}
 	h.data = fmt.Appendf(nil, `%s,%q:[%s`, h.fields[:len(h.fields)-1], field, lead)
-	return h, err
+	return h, nil
 }
 
 func (h *head) portableTools() (tools []model.Tool) {

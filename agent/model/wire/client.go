@@ -31,7 +31,6 @@ type Client struct {
 	mu      sync.Mutex
 	dialect *dialect
 	past    map[string]*dialect // by the lessons of a receipt
-	heads   []*head
 }
 
 // New returns a client. It does no work yet.
@@ -62,7 +61,7 @@ func (c *Client) Stream(ctx context.Context, req *model.Request, emit func(model
 		retries, repairs int
 		cost             float64 // failed attempts are billed too
 	)
-	for {
+	for ctx.Err() == nil {
 		b, err := c.encodeNow(req, without)
 		if err != nil {
 			return nil, fmt.Errorf("encoding the request for %s: %w", c.name, err)
@@ -71,10 +70,10 @@ func (c *Client) Stream(ctx context.Context, req *model.Request, emit func(model
 			c.noteOnce(emit, req.Thread, note, note)
 		}
 		d := &Draft{emit: emit}
-		f := c.exchange(ctx, key, b.data, d)
+		f := c.exchange(ctx, key, b.parts, d)
 		cost += cmp.Or(d.Usage.Cost, c.target.Price.of(d.Usage))
 		if f == nil {
-			reply := &model.Reply{Message: d.message(c.name, req.Messages), Stop: d.Stop, Usage: d.Usage}
+			reply := &model.Reply{Message: d.message(c.name), Stop: d.Stop, Usage: d.Usage}
 			if m := reply.Message; len(m.Calls) > 0 || strings.TrimSpace(m.Text()) != "" || reply.Stop != "" {
 				m.Without, reply.Usage.Cost, reply.Receipt = without, cost, b.receipt()
 				c.checkTruncation(emit, req.Thread, b, d.Usage)
@@ -83,10 +82,11 @@ func (c *Client) Stream(ctx context.Context, req *model.Request, emit func(model
 			f = &failure{cause: empty, message: "sent an empty reply"}
 		}
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			break
 		}
-		if repairs++; repairs-retries <= maxRepairs {
+		if repairs < maxRepairs {
 			if change, ok := c.repair(f, b, &without); ok {
+				repairs++
 				emit(model.Delta{Kind: model.RetryDelta, Text: fmt.Sprintf("%s Trying again %s.", c.describe(f, key), change)})
 				continue
 			}
@@ -96,6 +96,7 @@ func (c *Client) Stream(ctx context.Context, req *model.Request, emit func(model
 			return nil, err
 		}
 	}
+	return nil, ctx.Err()
 }
 
 // waitToRetry waits before the nth retry, or returns the error to give up with.

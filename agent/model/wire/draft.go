@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -84,8 +83,8 @@ func Count(usage gjson.Result, path string) int {
 	return 0
 }
 
-// message turns the draft into the answer to the history.
-func (d *Draft) message(name string, history []*model.Message) *model.Message {
+// message turns the draft into a message of the named model.
+func (d *Draft) message(name string) *model.Message {
 	if d.Finish != nil {
 		d.Finish()
 	}
@@ -102,20 +101,10 @@ func (d *Draft) message(name string, history []*model.Message) *model.Message {
 			if trimmed := strings.TrimSpace(text); (trimmed == "" || trimmed == "null") && d.Stop != model.MaxTokens {
 				text = "{}"
 			}
-			call := model.Call{ID: model.NewCallID(), Name: validText(b.Name), Args: text, Opaque: opaque}
-			if id := validText(b.ID); id != "" && !hasAlias(id, m) && !hasAlias(id, history...) {
-				call.Alias = id
-			}
-			m.Calls = append(m.Calls, call)
+			m.Calls = append(m.Calls, model.Call{ID: model.NewCallID(), Name: validText(b.Name), Args: text, Alias: validText(b.ID), Opaque: opaque})
 		case b.Kind != Call && (text != "" || b.Kind == model.Thought && opaque != nil):
 			m.Parts = append(m.Parts, model.Part{Kind: b.Kind, Text: text, Opaque: opaque, After: len(m.Calls)})
 		}
 	}
 	return m
-}
-
-func hasAlias(id string, messages ...*model.Message) bool {
-	return slices.ContainsFunc(messages, func(m *model.Message) bool {
-		return slices.ContainsFunc(m.Calls, func(c model.Call) bool { return c.Alias == id })
-	})
 }

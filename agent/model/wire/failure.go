@@ -99,7 +99,7 @@ func (f *failure) classify() cause {
 		"context window exceeds", "available context size", "context size has been exceeded", "exceed_context_size",
 		"exceed context limit", "exceeded model token limit", "maximum prompt length", "prompt exceeds max length",
 		"exceeds the maximum number of tokens", "longer than the maximum model length", "than the context length",
-		"reduce the length of the messages", "request_too_large"):
+		"reduce the length of the messages", "tokens exceed the configured limit", "request_too_large"):
 		return overflow
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden, f.mentions("authentication_error", "api key not valid"):
 		return unauthorized
@@ -140,7 +140,7 @@ func pattern(expr string) func() *regexp.Regexp {
 }
 
 var (
-	windowPattern = pattern(`(?:(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)?|token limit:?|tokens allowed|\d(?: tokens)? >) \(?(\d[\d,]{3,})|(\d{4,}) maximum context`)
+	windowPattern = pattern(`(?:(?:context|prompt|model) (?:length|size|window)(?: is| of)?(?: only)?|token limit:?|configured limit of|tokens allowed|\d(?: tokens)? >) \(?(\d[\d,]{3,})|(\d{4,}) maximum context`)
 	waitPattern   = pattern(`(?:try again|retry) in (\d[\d.hms]*[hms])\b`)
 )
 

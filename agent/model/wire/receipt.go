@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"hash/crc32"
 
@@ -37,8 +38,15 @@ func (d *dialect) lessons() any {
 	}{&d.Alternate, &d.Reasoning, &d.ThinkingFormat, &d.MaxTokensField, &d.MaxOutput, &d.Thinks, &d.alwaysThinks, &d.Omit, &d.refusedTools}
 }
 
+func (b body) sum() (sum uint32) {
+	for _, part := range b.parts {
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+	}
+	return sum
+}
+
 func (b body) receipt() json.RawMessage {
-	r := receipt{Sum: crc32.ChecksumIEEE(b.data), Window: b.window, Without: b.without}
+	r := receipt{Sum: b.sum(), Window: b.window, Without: b.without}
 	if b.dialect.learned {
 		r.Lessons, _ = json.Marshal(b.dialect.lessons()) // plain values always encode
 	}
@@ -50,7 +58,7 @@ func (b body) receipt() json.RawMessage {
 func (c *Client) Encode(req *model.Request) ([]byte, error) {
 	if req.Receipt == nil {
 		b, err := c.encodeNow(req, nil)
-		return b.data, err
+		return bytes.Join(b.parts, nil), err
 	}
 	var r receipt
 	if err := json.Unmarshal(req.Receipt, &r); err != nil {
@@ -61,10 +69,10 @@ func (c *Client) Encode(req *model.Request) ([]byte, error) {
 		return nil, err
 	}
 	b, err := c.encode(req, shape{d, r.Window, r.Without})
-	if err == nil && crc32.ChecksumIEEE(b.data) != r.Sum {
+	if err == nil && b.sum() != r.Sum {
 		err = model.ErrInexact
 	}
-	return b.data, err
+	return bytes.Join(b.parts, nil), err
 }
 
 // pastDialect returns the same dialect for the same lessons, so that messages are encoded once.

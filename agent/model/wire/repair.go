@@ -33,10 +33,10 @@ func (c *Client) repair(f *failure, b body, without *[]model.PartKind) (change s
 	d := *b.dialect
 	if change = d.relearnHistory(f); change == "" {
 		switch {
-		case b.history.opaque && f.mentions("signature", "encrypted", "rs_", "thinking` block", "thinking block", "reasoning item", "call id", "call_id", "tool_use.id"):
+		case b.history.opaque && f.mentions("signature", "encrypted", "'rs_", " rs_", "thinking` block", "thinking block", "reasoning item", "call id", "call_id", "tool_use.id"):
 			*without = append(*without, model.Thought)
 			return "without the model's earlier reasoning", true
-		case b.history.images && f.mentions("image", "vision", "multimodal", "multi-modal"):
+		case b.history.images && f.mentions("image", " vision", "multimodal", "multi-modal"):
 			*without = append(*without, model.Image)
 			return "without the images", true
 		case f.cause != missing: // whose message holds a model's name, which may be any word
@@ -63,7 +63,7 @@ func (c *Client) repair(f *failure, b body, without *[]model.PartKind) (change s
 func (d *dialect) relearnHistory(f *failure) string {
 	wantsReasoning := f.mentions("missing", "must be passed", "required")
 	switch {
-	case !d.Alternate && f.mentions("alternat", "after role", "consecutive", "successive", "length of 9", "nine alphanumeric", "9 alphanumeric"):
+	case !d.Alternate && f.mentions("alternate", "alternating", "alternation", "after role", "consecutive", "successive", "length of 9", "nine alphanumeric", "9 alphanumeric"):
 		d.Alternate = true
 		return "with the roles taking turns"
 	case d.Reasoning == "" && f.mentions("reasoning_content") && wantsReasoning:

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -74,17 +76,20 @@ func (r *rewriter) rewrite(node any, open []string) object {
 	for key, value := range in {
 		switch key {
 		case "$ref", "$defs", "definitions", "$schema", "$id", "$comment":
-		case "properties", "patternProperties":
+		case "properties", "patternProperties", "dependentSchemas":
 			fields, _ := value.(object)
 			copied := object{}
 			for name, field := range fields {
 				copied[name] = r.rewrite(field, open)
 			}
 			out[key] = copied
-		case "items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "additionalProperties", "if", "then", "else", "contains", "propertyNames":
+		case "items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "additionalProperties", "if", "then", "else", "contains", "propertyNames",
+			"additionalItems", "unevaluatedItems", "unevaluatedProperties":
 			switch value := value.(type) {
 			case []any:
-				out[key] = Map(value, func(v any) any { return r.rewrite(v, open) })
+				if len(value) > 0 {
+					out[key] = Map(value, func(v any) any { return r.rewrite(v, open) })
+				}
 			case object:
 				out[key] = r.rewrite(value, open)
 			case bool:
@@ -100,12 +105,21 @@ func (r *rewriter) rewrite(node any, open []string) object {
 	return out
 }
 
-func (r *rewriter) resolve(ref string) any {
-	var node any
-	if path, local := strings.CutPrefix(ref, "#/"); local {
+// resolve follows a JSON Pointer within the schema.
+func (r *rewriter) resolve(ref string) (node any) {
+	path, local := strings.CutPrefix(ref, "#/")
+	if plain, err := url.PathUnescape(path); err == nil {
+		path = plain
+	}
+	if local {
 		node = r.root
-		for name := range strings.SplitSeq(path, "/") {
-			fields, _ := node.(object)
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		list, _ := node.([]any)
+		fields, _ := node.(object)
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(list) {
+			node = list[i]
+		} else {
 			node = fields[strings.NewReplacer("~1", "/", "~0", "~").Replace(name)]
 		}
 	}

@@ -1,26 +1,37 @@
 package wire
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 	"time"
-
-	"github.com/openai/openai-go/v3/packages/ssestream"
-	"github.com/tidwall/gjson"
 )
 
 const (
 	maxErrorBody = 1 << 20
 	maxReply     = 256 << 20 // events and all; it stops a server that never ends
-	drainTime    = 50 * time.Millisecond
+	drainTime    = 2 * time.Second
+	writeBuffer  = 64 << 10
 )
+
+// connections is http.DefaultTransport, but for many long requests to one server.
+var connections = &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+	ForceAttemptHTTP2:   true,
+	TLSHandshakeTimeout: 10 * time.Second,
+	IdleConnTimeout:     90 * time.Second,
+	MaxIdleConnsPerHost: 128, // one for each thread at work
+	WriteBufferSize:     writeBuffer,
+	// Without pings, each retry after a laptop's sleep would go down the same dead connection.
+	HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+}
 
 // Transport sends requests to one provider and to nobody else.
 type Transport struct{ Headers map[string]string }
@@ -33,7 +44,7 @@ func (t Transport) Do(req *http.Request) (*http.Response, error) {
 	// A server may close a connection just as it is used again; llama.cpp does after each stream. This
 	// key is not sent, but lets net/http try a fresh connection if no answer had begun.
 	req.Header["Idempotency-Key"] = req.Header.Values("Idempotency-Key")
-	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: connections, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		// Go would take x-api-key, custom headers and the conversation along to another server.
 		if next.URL.Scheme != req.URL.Scheme || next.URL.Host != req.URL.Host || next.Method != req.Method || len(via) > 5 {
 			return http.ErrUseLastResponse
@@ -51,14 +62,44 @@ func (t Transport) Do(req *http.Request) (*http.Response, error) {
 	return nil, f
 }
 
+// upload sends a request whose body is in parts.
+type upload struct {
+	Transport
+	parts [][]byte
+}
+
+func (u upload) size() (n int64) {
+	for _, part := range u.parts {
+		n += int64(len(part))
+	}
+	return n
+}
+
+func (u upload) open() io.ReadCloser {
+	if u.size() < writeBuffer { // from this reader, net/http sends headers and body in one write
+		return io.NopCloser(bytes.NewReader(bytes.Join(u.parts, nil)))
+	}
+	return io.NopCloser(new(net.Buffers(slices.Clone(u.parts))))
+}
+
+// Do adds the body here, since the SDKs can measure and resend only one that is in one piece.
+func (u upload) Do(req *http.Request) (*http.Response, error) {
+	req.Body, req.ContentLength = u.open(), u.size()
+	req.GetBody = func() (io.ReadCloser, error) { return u.open(), nil }
+	req.Header.Set("Content-Type", "application/json")
+	return u.Transport.Do(req)
+}
+
 var errIdle = errors.New("idle")
 
 // exchange sends one request and reads its reply into the draft. A silence of the idle timeout ends it.
-func (c *Client) exchange(ctx context.Context, key string, data []byte, d *Draft) *failure {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (c *Client) exchange(caller context.Context, key string, parts [][]byte, d *Draft) *failure {
+	// The caller's cancel holds only until this returns, or the end of a turn would cost the connection.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	defer context.AfterFunc(caller, func() { cancel(nil) })()
 	watch := &watchedReader{limit: c.target.IdleTimeout, timer: time.AfterFunc(c.target.IdleTimeout, func() { cancel(errIdle) })}
 
-	res, err := c.target.API.Post(ctx, Endpoint{BaseURL: c.target.BaseURL, Key: key, HTTP: Transport{c.target.Headers}}, data)
+	res, err := c.target.API.Post(ctx, Endpoint{BaseURL: c.target.BaseURL, Key: key, HTTP: upload{Transport{c.target.Headers}, parts}})
 	if err == nil {
 		watch.body = io.LimitReader(res.Body, maxReply)
 		err = d.read(c.target.API, watch)
@@ -67,10 +108,12 @@ func (c *Client) exchange(ctx context.Context, key string, data []byte, d *Draft
 	go func() {
 		defer cancel(nil)
 		defer watch.timer.Stop()
-		if watch.body != nil {
+		if d.Complete {
 			// Reading to the end lets the connection serve another request. The reply does not wait for it.
 			watch.timer.Reset(drainTime)
 			_, _ = io.CopyN(io.Discard, watch.body, maxErrorBody)
+		}
+		if watch.body != nil {
 			_ = res.Body.Close()
 		}
 	}()
@@ -106,42 +149,4 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	w.timer.Reset(w.limit)
 	defer w.timer.Stop()
 	return w.body.Read(p)
-}
-
-var errBadEvent = errors.New("an event is not valid JSON")
-
-// read adds a response's events to the draft, until the last.
-func (d *Draft) read(api API, body io.Reader) error {
-	add := api.Reader(d)
-	event := func(data []byte) error {
-		switch data = bytes.TrimSpace(data); {
-		case string(data) == "[DONE]":
-			d.Complete, d.Closed = true, true
-		case len(data) == 0 || data[0] != '{' && data[0] != '[': // a keep-alive
-		case !gjson.ValidBytes(data):
-			return errBadEvent // to skip it could lose a part of some arguments
-		default:
-			add(gjson.ParseBytes(data))
-		}
-		return nil
-	}
-	buffered := bufio.NewReaderSize(body, 16<<10)
-	if start, _ := buffered.Peek(1); bytes.ContainsAny(start, "{[<") {
-		// Not a stream: a whole reply, an error under status 200, or a web page.
-		whole, err := io.ReadAll(buffered)
-		if err == nil && (event(whole) != nil || !d.Complete && d.failure == nil) {
-			f := parseFailure(http.StatusOK, string(whole))
-			f.cause = notAnAPI
-			return f
-		}
-		return err
-	}
-	// The blank line delivers a last event that lacks its own.
-	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(buffered, strings.NewReader("\n\n")))})
-	for !d.Closed && events.Next() {
-		if err := event(events.Event().Data); err != nil {
-			return err
-		}
-	}
-	return events.Err()
 }

@@ -17,125 +17,6 @@ const (
 	assistantBridge = "Understood."
 )
 
-// style is all that a message's encoding depends on, beside the message.
-type style struct {
-	dialect             *dialect
-	noThoughts, noImage bool
-}
-
-// piece is an encoded turn. It is kept in the memo of the turn's first message.
-type piece struct {
-	style    style
-	messages []*model.Message // of a turn of several results
-	data     []byte           // entries joined by commas; empty if the turn is left out
-	role     model.Role       // of the last entry
-	text     int              // bytes that the model must count as input
-	signed   bool             // it starts with reasoning that carries opaque data
-	opaque   bool
-	images   bool
-}
-
-// history is the encoded messages of one request.
-type history struct {
-	entries        [][]byte
-	text           int
-	opaque, images bool
-	unthought      bool
-}
-
-// encodeHistory encodes the messages, leaving out the given kinds of part. Whatever it adds depends
-// only on what comes before, so each request extends the last.
-func (c *Client) encodeHistory(d *dialect, req *model.Request, without []model.PartKind) (history, error) {
-	thoughtsFrom, imagesFrom := c.keptFrom(req.Messages, model.Thought, without), c.keptFrom(req.Messages, model.Image, without)
-	h := history{entries: make([][]byte, 0, len(req.Messages)+2)}
-	last, previousEnd := model.Role(""), -1
-	var n int // messages in the turn at i
-	for i := 0; i < len(req.Messages); i += n {
-		role := req.Messages[i].Role
-		for n = 1; role == model.ToolRole && i+n < len(req.Messages) && req.Messages[i+n].Role == role; {
-			n++
-		}
-		p, err := c.piece(style{d, i < thoughtsFrom, i < imagesFrom || !d.Images}, req, i, n)
-		if err != nil {
-			return h, err
-		}
-		if len(p.data) == 0 {
-			continue
-		}
-		switch {
-		case role == model.Assistant && (last == "" || last == model.Assistant):
-			h.entries, last = append(h.entries, d.userBridge), model.User
-		case role == model.User && d.Alternate && last != "" && last != model.Assistant:
-			h.entries = append(h.entries, d.assistantBridge)
-		}
-		if role == model.Assistant {
-			previousEnd = len(h.entries) - 1
-			if last == model.User {
-				h.unthought = !p.signed
-			}
-		}
-		h.entries, last = append(h.entries, p.data), p.role
-		h.text, h.opaque, h.images = h.text+p.text, h.opaque || p.opaque, h.images || p.images
-	}
-	if last == "" || last == model.Assistant {
-		h.entries = append(h.entries, d.userBridge)
-	}
-	h.unthought = h.unthought && last == model.ToolRole
-	// The end of the previous request is marked too, since the provider looks only so far back for it.
-	return h, c.mark(h.entries, previousEnd, len(h.entries)-1)
-}
-
-// keptFrom returns the index of the first message whose parts of that kind are sent.
-func (c *Client) keptFrom(messages []*model.Message, kind model.PartKind, without []model.PartKind) int {
-	if slices.Contains(without, kind) {
-		return len(messages)
-	}
-	for i, m := range slices.Backward(messages) {
-		if slices.Contains(m.Without, kind) && m.Model == c.name {
-			return i
-		}
-	}
-	return 0
-}
-
-func (c *Client) mark(entries [][]byte, at ...int) (err error) {
-	marker, ok := c.target.API.(Marker)
-	for _, i := range at {
-		if ok && i >= 0 && err == nil {
-			entries[i], err = marker.Mark(entries[i])
-		}
-	}
-	return err
-}
-
-// piece returns the encoding of the n messages at i, from the memo if it can.
-func (c *Client) piece(s style, req *model.Request, i, n int) (*piece, error) {
-	messages := req.Messages[i : i+n]
-	memo := messages[0].Memo()
-	if p, ok := memo.Load().(*piece); ok && p.style == s && slices.Equal(p.messages, messages[1:]) {
-		return p, nil
-	}
-	sh := shaper{name: c.name, blob: req.Blob, piece: piece{style: s, messages: slices.Clone(messages[1:])}}
-	var turns []Turn
-	if messages[0].Role == model.ToolRole {
-		turns = sh.results(req.Messages[max(i-1, 0)], messages, c.target.API)
-	} else {
-		turns = sh.message(messages[0])
-	}
-	p := sh.piece
-	var err error
-	if p.data, err = encodeTurns(c.target.API, s.dialect.Options, turns...); err != nil {
-		return nil, err
-	}
-	if len(turns) > 0 {
-		p.role = turns[len(turns)-1].Role
-	}
-	if !sh.unsure {
-		memo.Store(&p)
-	}
-	return &p, nil
-}
-
 func encodeTurns(api API, opts Options, turns ...Turn) ([]byte, error) {
 	var entries []any
 	for _, turn := range turns {
@@ -160,21 +41,36 @@ func textTurn(role model.Role, text string) Turn {
 	return Turn{Role: role, Items: []Item{{Kind: model.Text, Text: text}}, Foreign: true}
 }
 
-// shaper makes turns of messages, and notes in its piece what they hold.
+// shaper makes turns of a message, or of the results of one, and notes what they hold.
 type shaper struct {
-	piece
-	name   string
-	blob   func(hash string) ([]byte, error)
-	unsure bool // an image could not be loaded, which may pass
+	api                  API
+	dialect              *dialect
+	name                 string // of the model
+	blob                 func(hash string) ([]byte, error)
+	aliases              map[string]string
+	noThoughts, noImages bool
+
+	text           int  // bytes that the model must count as input
+	signed         bool // they start with reasoning that carries opaque data
+	opaque, images bool
+	unsure         bool // an image could not be loaded, which may pass
 }
 
-func (s *shaper) owns(m *model.Message) bool { return m.Model == s.name && !s.style.noThoughts }
+func (s *shaper) turns(before *model.Message, messages []*model.Message) []Turn {
+	if messages[0].Role == model.ToolRole {
+		return s.results(before, messages)
+	}
+	return s.message(messages[0])
+}
 
+func (s *shaper) owns(m *model.Message) bool { return m.Model == s.name && !s.noThoughts }
+
+// callID gives a model its own id back, unless an earlier call had it: some servers repeat theirs.
 func (s *shaper) callID(m *model.Message, call model.Call) string {
-	if call.Alias == "" || !s.owns(m) || s.style.dialect.Alternate {
+	if call.Alias == "" || !s.owns(m) || s.dialect.Alternate || cmp.Or(s.aliases[call.Alias], call.ID) != call.ID {
 		return call.ID
 	}
-	s.opaque = true
+	s.aliases[call.Alias], s.opaque = call.ID, true
 	return call.Alias
 }
 
@@ -217,11 +113,8 @@ func (s *shaper) message(m *model.Message) []Turn {
 	return []Turn{turn}
 }
 
-// TextResults is an [API] whose results cannot hold images. These follow in a user's turn.
-type TextResults interface{ TextResults() }
-
-func (s *shaper) results(asker *model.Message, messages []*model.Message, api API) []Turn {
-	_, textOnly := api.(TextResults)
+func (s *shaper) results(asker *model.Message, messages []*model.Message) []Turn {
+	_, textOnly := s.api.(TextResults)
 	results, moved := Turn{Role: model.ToolRole}, textTurn(model.User, "The images from the results above:")
 	for _, m := range messages {
 		result := Item{Kind: Result, ID: m.CallID, Failed: m.Failed}
@@ -252,7 +145,7 @@ func (s *shaper) results(asker *model.Message, messages []*model.Message, api AP
 	switch {
 	case len(moved.Items) == 1:
 		return []Turn{results}
-	case s.style.dialect.Alternate:
+	case s.dialect.Alternate:
 		return []Turn{results, textTurn(model.Assistant, assistantBridge), moved}
 	}
 	return []Turn{results, moved}
@@ -261,7 +154,7 @@ func (s *shaper) results(asker *model.Message, messages []*model.Message, api AP
 // image returns the picture, or a note in its place.
 func (s *shaper) image(part model.Part) Item {
 	note := func(why string) Item { return Item{Kind: model.Text, Text: "[An image is left out: " + why + ".]"} }
-	if s.style.noImage {
+	if s.noImages {
 		return note("this model does not take it")
 	}
 	data, err := s.blob(part.Blob)
