@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -65,8 +66,23 @@ func decodeEvent(stored checkpoint.Event) (event, error) {
 		return nil, fmt.Errorf("the thread has a %q event, which needs a newer cairn; upgrade to open it", stored.Kind)
 	}
 	ev, _ := reflect.New(typ).Interface().(event)
-	if err := jsonv2.Unmarshal(stored.Data, ev, asEncoded); err != nil {
+	err := jsonv2.Unmarshal(stored.Data, ev, asEncoded)
+	if err == nil && !foldable(ev) {
+		err = errors.New("its fields do not fit together")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w: a %q event: %w", checkpoint.ErrDamaged, stored.Kind, err)
 	}
 	return ev, nil
+}
+
+// foldable checks what apply takes for granted. In a shared database any program may have written the event.
+func foldable(ev event) bool {
+	switch ev := ev.(type) {
+	case *replied:
+		return ev.Message != nil && len(ev.Labels) == len(ev.Message.Calls)
+	case *compacted:
+		return ev.Cut >= 0
+	}
+	return true
 }
