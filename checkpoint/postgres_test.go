@@ -124,6 +124,13 @@ func TestOverANetwork(t *testing.T) {
 			t.Errorf("20 appends took %d round trips", trips)
 		}
 	})
+	t.Run("a new connection's first statements cost no further round trips", func(t *testing.T) {
+		_, network, _ := setUp(t)
+		// The login, the version, the thread, its lease and an append. The lease's check may add one.
+		if trips := network.trips.Load(); trips > 7 {
+			t.Errorf("the first append was done after %d round trips", trips)
+		}
+	})
 	t.Run("an append whose answer is lost is stored once", func(t *testing.T) {
 		l, network, direct := setUp(t)
 		network.loseReply.Store(true)
