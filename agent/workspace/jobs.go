@@ -121,9 +121,21 @@ func (p *Process) freeze() {
 	p.group.freeze()
 }
 
+// thaw lets the process go on, and says so again a few times: on Linux, a child that is being forked
+// during both signals gets only the one that stops it. The caller holds the lock of the processes.
 func (p *Process) thaw() {
-	if p.frozen.Swap(false) {
-		p.group.thaw()
+	if !p.frozen.Swap(false) {
+		return
+	}
+	p.group.thaw()
+	for _, pause := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond, 2 * time.Second} {
+		time.AfterFunc(pause, func() {
+			p.w.running.mu.Lock()
+			defer p.w.running.mu.Unlock()
+			if !p.frozen.Load() {
+				p.group.thaw()
+			}
+		})
 	}
 }
 

@@ -47,6 +47,18 @@ func TestCommandStartedWhileFrozenDoesNothing(t *testing.T) {
 	}
 }
 
+func TestThawReachesAProcessThatStopsLate(t *testing.T) {
+	t.Parallel()
+	w := New(Options{Dir: t.TempDir()})
+	t.Cleanup(w.KillAll)
+	w.Freeze()
+	p := start(t, w, "kill -STOP $$; echo ran")
+	w.Thaw()
+	if !p.Wait(t.Context(), time.Minute, nil) || p.Unread() != "ran\n" {
+		t.Error("the command stayed frozen")
+	}
+}
+
 func TestSpoolKeepsStartAndEndWithoutKeys(t *testing.T) {
 	t.Parallel()
 	opts := Options{Dir: t.TempDir(), Spool: t.TempDir(), Keys: func() []string { return []string{"sk-secret-key"} }}
