@@ -85,6 +85,24 @@ func TestTerminalAsksWithPipedContextAndHonoursNoColor(t *testing.T) {
 	w.HasNoFile("b")
 }
 
+func TestTextTypedAheadAnswersNoQuestion(t *testing.T) {
+	t.Parallel()
+	w := NewWorld(t, "")
+	screen := cliOnTerminal(w, w.Command("run", "go"))
+	request := w.Model.Sees()
+	screen.answers("thread", "y\nyes") // a whole line, and a half one
+	screen.Prints("yes")               // the echo shows that the terminal holds them
+	request.Calls("execute", Args{"command": "touch first"})
+	screen.answers("touch first", "\nn\n1\n") // the last is ahead of the next question
+	screen.Prints("1\r\n")
+	w.Model.Calls("execute", Args{"command": "touch second"})
+	screen.answers("touch second", "n\n")
+	w.Model.Says("Neither ran.")
+	screen.Exits(0)
+	w.HasNoFile("first")
+	w.HasNoFile("second")
+}
+
 func TestCtrlCAtAQuestionLeavesItForLater(t *testing.T) {
 	t.Parallel()
 	w := NewWorld(t, "")

@@ -40,13 +40,16 @@ func (c *Console) choose(ctx context.Context, choices []string, prompt string, w
 
 // Confirm asks until the answer is yes or no.
 func (c *Console) Confirm(ctx context.Context, question string) (bool, error) {
+	if err := c.dropTypedAhead(); err != nil {
+		return false, err
+	}
 	answer, err := c.choose(ctx, nil, question+" [y/n]", map[string]int{"y": 1, "yes": 1, "n": 0, "no": 0})
 	return answer == 1, err
 }
 
 // Ask implements [agent.Frontend]. Enter alone approves nothing.
 func (p *Printer) Ask(ctx context.Context, q agent.Question) (string, error) {
-	ask := p.console.Interactive()
+	ask := p.console.Interactive() && p.console.dropTypedAhead() == nil
 	p.update(func() {
 		p.question(q)
 		p.asking = ask

@@ -118,13 +118,28 @@ func (c *Console) await(ctx context.Context, read func() (string, error)) (strin
 	}
 }
 
+// dropTypedAhead discards what was typed before a question, which cannot be an answer to it.
+func (c *Console) dropTypedAhead() error {
+	if !term.IsTerminal(int(c.in.Fd())) {
+		return nil
+	}
+	select {
+	case <-c.pending: // a line for a question that was withdrawn
+		c.pending = nil
+	default:
+	}
+	c.lines = nil
+	return flushInput(c.in)
+}
+
 // Prompt asks for a line. At the end of input it returns [io.EOF].
 func (c *Console) Prompt(ctx context.Context, prompt string) (string, error) {
 	if c.lines == nil {
 		c.lines = bufio.NewReader(c.in)
 	}
 	c.Err.Printf("%s ", c.Err.Paint(Bold, prompt))
-	line, err := c.await(ctx, func() (string, error) { return c.lines.ReadString('\n') })
+	lines := c.lines
+	line, err := c.await(ctx, func() (string, error) { return lines.ReadString('\n') })
 	if err != nil || !c.Interactive() {
 		c.Err.Printf("\n") // no Enter was echoed
 	}

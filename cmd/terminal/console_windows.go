@@ -8,6 +8,8 @@ import (
 
 const keyboardDevice = "CONIN$"
 
+func flushInput(f *os.File) error { return windows.FlushConsoleInputBuffer(windows.Handle(f.Fd())) }
+
 // enableEscapes asks the console to interpret escape sequences, which old ones cannot.
 func enableEscapes(f *os.File) bool {
 	console := windows.Handle(f.Fd())
