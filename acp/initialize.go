@@ -13,6 +13,8 @@ type Auth interface {
 	// Check returns nil if a model can be used in the folder, and otherwise says how to log in.
 	// It sees a key that was stored a moment ago, and does not touch the network.
 	Check(ctx context.Context, dir string) error
+	// LoginEnv returns the variables that `cairn login` needs to store a key where this process looks.
+	LoginEnv() map[string]string
 	// Logout forgets the stored keys.
 	Logout(ctx context.Context) error
 }
@@ -53,7 +55,7 @@ func (c *conn) initialize(r *request) (any, error) {
 	return sdk.InitializeResponse{
 		ProtocolVersion: 1,
 		AgentInfo:       &sdk.Implementation{Name: "cairn", Title: new("cairn"), Version: c.Version},
-		AuthMethods:     authMethods(offered),
+		AuthMethods:     c.authMethods(offered),
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			PromptCapabilities: sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
@@ -96,12 +98,15 @@ func failsOnOptions(name, version string) bool {
 
 // authMethods offers `cairn login` in the form that the editor understands: the protocol's, the
 // older convention in _meta, or both.
-func authMethods(offered sdk.ClientCapabilities) []sdk.AuthMethod {
+func (c *conn) authMethods(offered sdk.ClientCapabilities) []sdk.AuthMethod {
 	const name, doc = "Log in to a model provider", "Asks for an API key and stores it on this machine."
 	args := []string{"login"}
 	var older sdk.Meta
 	if self, err := os.Executable(); err == nil && flagged(offered.Meta, "terminal-auth") {
-		older = meta(map[string]any{"terminal-auth": map[string]any{"command": self, "args": args, "label": "cairn login"}})
+		// In this form the login does not get the variables of the agent's entry.
+		older = meta(map[string]any{"terminal-auth": map[string]any{
+			"command": self, "args": args, "env": c.Auth.LoginEnv(), "label": "cairn login",
+		}})
 	}
 
 	var methods []sdk.AuthMethod

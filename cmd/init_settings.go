@@ -62,7 +62,7 @@ func (a *app) setUpSettings(ctx context.Context) error {
 	if saved, err := a.save(ctx, draft, false); !saved || choice.key == "" {
 		return err
 	}
-	return a.saveKey(choice.provider, choice.key)
+	return a.saveKey(ctx, choice.provider, choice.key)
 }
 
 // untilItWorks repeats a question until the answer passes its check, or the user keeps it anyway.

@@ -33,10 +33,24 @@ func (a auth) Check(_ context.Context, dir string) error {
 	return nil
 }
 
-func (a auth) Logout(context.Context) error {
+// LoginEnv names the variables by which [config.Locate] finds the user's folders.
+func (a auth) LoginEnv() map[string]string {
+	env := map[string]string{}
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
+		if value := os.Getenv(name); value != "" {
+			env[name] = value
+		}
+	}
+	if os.Getenv("CAIRN_HOME") != "" {
+		env["CAIRN_HOME"] = a.home.DataDir
+	}
+	return env
+}
+
+func (a auth) Logout(ctx context.Context) error {
 	var errs []error
 	for _, name := range a.home.StoredKeys() {
-		errs = append(errs, a.home.ForgetKey(name))
+		errs = append(errs, a.home.ForgetKey(ctx, name))
 	}
 	return errors.Join(errs...)
 }
@@ -86,7 +100,7 @@ func (a *app) login(ctx context.Context, provider string) error {
 	if key == "" {
 		return usagef("no key was given")
 	}
-	return a.saveKey(provider, key)
+	return a.saveKey(ctx, provider, key)
 }
 
 // account names the provider whose key another one uses.
@@ -106,8 +120,8 @@ func (a *app) askKey(ctx context.Context, prompt string) (string, error) {
 	return key, err
 }
 
-func (a *app) saveKey(provider, key string) error {
-	where, err := a.home.SaveKey(provider, key)
+func (a *app) saveKey(ctx context.Context, provider, key string) error {
+	where, err := a.home.SaveKey(ctx, provider, key)
 	if err == nil {
 		a.console.Out.Printf("Saved the key for %s in %s.\n", terminal.Line(provider), terminal.Line(where))
 	}
@@ -119,7 +133,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		Use:   "logout [PROVIDER]",
 		Short: "Delete a stored API key, or all of them",
 		Args:  takes(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			names := slices.DeleteFunc(a.home.StoredKeys(), func(name string) bool {
 				return len(args) > 0 && name != account(args[0])
 			})
@@ -127,7 +141,7 @@ func (a *app) logoutCommand() *cobra.Command {
 				a.console.Out.Printf("There is no such stored key.\n")
 			}
 			for _, name := range names {
-				if err := a.home.ForgetKey(name); err != nil {
+				if err := a.home.ForgetKey(c.Context(), name); err != nil {
 					return err
 				}
 				a.console.Out.Printf("Deleted the key for %s.\n", terminal.Line(name))

@@ -121,7 +121,7 @@ func TestLoginIsOfferedInTheFormTheEditorKnows(t *testing.T) {
 	hello := func(c Client) string { return NewWorld(t, "", WithClient(c)).StartsAgent().Hello.Line }
 	Lacks(t, "the offer to a bare client", hello(Bare), older, newer)
 	zed := hello(Zed)
-	Contains(t, "the offer to Zed", zed, older, Binary(t))
+	Contains(t, "the offer to Zed", zed, older, Binary(t), `"env":{"CAIRN_HOME":`)
 	Lacks(t, "the offer to Zed", zed, newer)
 	Contains(t, "the offer to a newer Zed", hello(NewZed), older, newer)
 }

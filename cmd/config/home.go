@@ -22,6 +22,8 @@ type Home struct {
 	ConfigDir string
 	DataDir   string
 
+	unlocked sync.Map // the keys that the OS keyring has given, by the content of their files
+
 	mu     sync.Mutex
 	loaded map[string]*Config // the latest for each folder
 }

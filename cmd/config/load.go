@@ -137,13 +137,7 @@ func (h *Home) models(name string, all map[string]providers.Provider, fromProjec
 	// A stored key was given for the user's provider of that name, not for a project's.
 	hasKey := func(provider string) bool { return slices.Contains(stored, provider) && !fromProject[provider] }
 	set, err := providers.New(providers.Config{
-		Default: name, Providers: all, Getenv: os.Getenv, HasStoredKey: hasKey,
-		StoredKey: func(provider string) string {
-			if !hasKey(provider) {
-				return ""
-			}
-			return h.storedKey(provider)
-		},
+		Default: name, Providers: all, Getenv: os.Getenv, HasStoredKey: hasKey, StoredKey: h.storedKey,
 	})
 	if err != nil {
 		return nil, errorf("%v", err)

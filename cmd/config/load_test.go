@@ -240,19 +240,43 @@ func TestKeysGoToTheKeyringElseToAPrivateFile(t *testing.T) {
 		if inFile {
 			keyring.MockInitWithError(errors.New("no keyring"))
 		}
-		if _, err := m.SaveKey("a/b", "dummy-stored-key"); err != nil {
+		if _, err := m.SaveKey(t.Context(), "a/b", "dummy-stored-key"); err != nil {
 			t.Fatal(err)
 		}
 		data, _ := os.ReadFile(m.keyPath("a/b"))
 		equal(t, strings.Contains(string(data), "dummy-stored-key"), inFile)
 		equal(t, m.StoredKeys(), []string{"a/b"})
-		equal(t, m.storedKey("a/b"), "dummy-stored-key")
-		equal(t, m.ForgetKey("a/b"), nil)
+		if key, err := m.storedKey(t.Context(), "a/b"); key != "dummy-stored-key" {
+			t.Errorf("got %q, %v; want the key", key, err)
+		}
+		equal(t, m.ForgetKey(t.Context(), "a/b"), nil)
 		equal(t, m.StoredKeys(), nil)
 		if _, err := keyring.Get(keyringService, m.keyPath("a/b")); err == nil {
 			t.Error("the key is still in the keyring")
 		}
 	}
+}
+
+func TestALockedKeyringIsNamedAndStopsNoRunningProcess(t *testing.T) {
+	m := newMachine(t)
+	defer keyring.MockInit()
+	for _, provider := range []string{"used", "unused"} {
+		if _, err := m.SaveKey(t.Context(), provider, "dummy-stored-key"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	before, _ := m.storedKey(t.Context(), "used")
+	keyring.MockInitWithError(errors.New("locked"))
+	after, _ := m.storedKey(t.Context(), "used")
+	equal(t, []string{before, after}, []string{"dummy-stored-key", "dummy-stored-key"})
+	if _, err := m.storedKey(t.Context(), "unused"); err == nil || !strings.Contains(err.Error(), "(locked). Unlock it") {
+		t.Errorf("got %v, want the cause and the remedy", err)
+	}
+	if err := m.ForgetKey(t.Context(), "used"); err == nil {
+		t.Error("a key that stays in the keyring was not reported")
+	}
+	after, _ = m.storedKey(t.Context(), "used")
+	equal(t, after, "")
 }
 
 func FuzzLoad(f *testing.F) {

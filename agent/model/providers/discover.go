@@ -85,7 +85,7 @@ func (s *server) get(ctx context.Context, page string) gjson.Result {
 	if err != nil {
 		return gjson.Result{}
 	}
-	if key, _ := s.key(); key != "" {
+	if key, _ := s.key(ctx); key != "" {
 		req.Header.Set("Authorization", "Bearer "+key)
 	}
 	res, err := wire.Transport{Headers: s.Headers}.Do(req)

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -87,10 +88,13 @@ func (s *server) hasKey() bool {
 func (s *server) usable() bool { return s.hasKey() || !s.hosted }
 
 // key is read for each request, so that a login or logout takes effect at once.
-func (s *server) key() (string, error) {
+func (s *server) key(ctx context.Context) (string, error) {
 	key := s.APIKey
 	if key == "" && s.account != "" && s.config.StoredKey != nil && (s.config.HasStoredKey == nil || s.hasKey()) {
-		key = strings.TrimSpace(s.config.StoredKey(s.account))
+		var err error
+		if key, err = s.config.StoredKey(ctx, s.account); err != nil {
+			return "", err
+		}
 		s.secrets.add(key)
 	}
 	if key == "" && s.hosted {

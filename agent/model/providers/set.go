@@ -4,6 +4,7 @@ package providers
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,7 @@ type Config struct {
 	Providers map[string]Provider
 	Getenv    func(string) string
 	// StoredKey returns the key that a login saved. It may be nil or slow, and is called only to send a request.
-	StoredKey func(provider string) string
+	StoredKey func(ctx context.Context, provider string) (string, error)
 	// HasStoredKey must be cheap. It may be nil.
 	HasStoredKey func(provider string) bool
 }

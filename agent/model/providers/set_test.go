@@ -1,6 +1,7 @@
 package providers_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,7 +45,9 @@ func TestKeysGoOnlyToTheirOwnProvider(t *testing.T) {
 	t.Parallel()
 	r := start(t, fakemodel.Chat, ok)
 	here := providers.Provider{BaseURL: r.URL + "/v1"}
-	stored := func(provider string) string { return map[string]string{"openai": "stored-secret"}[provider] }
+	stored := func(_ context.Context, provider string) (string, error) {
+		return map[string]string{"openai": "stored-secret"}[provider], nil
+	}
 	for name, config := range map[string]providers.Config{
 		"other/m":       {Providers: map[string]providers.Provider{"other": here}, Getenv: env("OPENAI_API_KEY=env-secret"), StoredKey: stored},
 		"openai/m":      {Providers: map[string]providers.Provider{"openai": here}, Getenv: env("OPENAI_API_KEY=env-secret"), StoredKey: stored},

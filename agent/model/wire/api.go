@@ -83,7 +83,7 @@ type Target struct {
 	BaseURL string
 	Headers map[string]string
 	// Key returns the key, which may be empty, or the error that asks for one.
-	Key func() (string, error)
+	Key func(context.Context) (string, error)
 	// KeyHelp tells the user where the key is set.
 	KeyHelp     string
 	IdleTimeout time.Duration

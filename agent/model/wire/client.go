@@ -49,7 +49,7 @@ func (c *Client) Info() model.Info {
 
 // Stream sends the request until it is answered, waiting out passing failures and repairing refusals.
 func (c *Client) Stream(ctx context.Context, req *model.Request, emit func(model.Delta)) (*model.Reply, error) {
-	key, err := c.target.Key()
+	key, err := c.target.Key(ctx)
 	if err != nil {
 		return nil, err
 	}
