@@ -25,9 +25,9 @@ func (l *line) builtin(p *part, args []word, s *state, input stream) (outcome, b
 		return l.changeDir(p, append(rest, word{unknown: true})[:max(1, len(rest))], s), true
 	case "popd":
 		return ends(&state{variables: s.variables}), true
-	case "read":
+	case "read", "unset":
 		if !inv.usesOnly("-r") || slices.ContainsFunc(inv.operands, func(o operand) bool { return !syntax.ValidName(o.text) }) {
-			p.hides("reads into a variable in a way that cairn does not follow")
+			p.hides("changes a variable in a way that cairn does not follow")
 		}
 		for _, o := range inv.operands {
 			s = l.assign(o.text, word{unknown: true}, s)
@@ -67,7 +67,7 @@ func (l *line) changeDir(p *part, args []word, s *state) outcome {
 	moved := s.with("OLDPWD", word{text: s.dir, unknown: s.dir == ""})
 	moved.dir = ""
 	searched := l.getenv("CDPATH") != "" && !rooted(target.text) && !strings.HasPrefix(target.text, ".")
-	if len(args) > 1 || target.unknown || searched || strings.HasPrefix(target.text, "-") || strings.Contains(target.text, someFile) ||
+	if len(args) > 1 || target.unknown || searched || strings.HasPrefix(target.text, "-") || isSample(target.text) ||
 		s.dir == "" && !rooted(target.text) {
 		p.doubt("changes to a folder that is only known when it runs")
 		return outcome{moved, s, unknownStream}
@@ -147,7 +147,7 @@ func checkCommand(r *run) {
 func checkXargs(r *run) {
 	names := []word{{text: "…", unknown: true, splits: true}}
 	if r.input != nil && !r.uses("-a --arg-file") {
-		if text, known := r.input(); known && strings.Contains(text, someFile) && !strings.ContainsAny(text, `'"\`) {
+		if text, known := r.input(); known && isSample(text) && !strings.ContainsAny(text, `'"\`) {
 			names = nil
 			for _, name := range slices.Concat(strings.Fields(text), strings.Split(text, "\n")) {
 				names = append(names, word{text: name})

@@ -31,18 +31,23 @@ func (p *part) hides(why string) {
 	p.changes, p.opaque = true, true
 }
 
-func device(path string) bool {
+// device reports whether that use of a path touches no file. Writing to an input does: on Linux,
+// /dev/stdin opens the file behind it afresh.
+func device(path string, use use) bool {
+	if listed("/dev/null /dev/zero /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 "+substitutedFile, path) {
+		return true
+	}
 	descriptor, ok := strings.CutPrefix(path, "/dev/fd/")
-	return ok && number(descriptor) || listed("/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/zero /dev/urandom", path)
+	return use != writes && (ok && number(descriptor) || listed("/dev/stdin /dev/urandom", path))
 }
 
 // touch records that the part uses an argument as a path.
 func (p *part) touch(w word, use use, tree bool) {
 	switch {
-	case w.unknown || p.dir == "" && !rooted(w.text):
+	case w.unknown || p.dir == "" && !rooted(w.text) || strings.Count(w.text, "/") > maxNesting:
 		p.doubt(use.verb() + " a path that is only known when it runs")
 		p.unseen = append(p.unseen, use)
-	case w.text == "" || w.text == "-" || device(w.text):
+	case w.text == "" || w.text == "-" || device(w.text, use):
 	case use == passes && rooted(w.text) && !exists(topFolder(w.text)): // such as the route /api/users
 	default:
 		path, sample := strings.CutSuffix(w.text, someFile)
@@ -71,7 +76,7 @@ func (p *part) offerGrant() {
 			words[i] = singleQuoted(w)
 		}
 	}
-	if command := strings.Join(words, " "); len(command) <= longest && !strings.Contains(command, someFile) {
+	if command := strings.Join(words, " "); len(command) <= longest && !isSample(command) {
 		p.grant = &Rule{Action: Allow, Tool: commandTool, Command: command}
 	}
 }
@@ -141,7 +146,8 @@ func (p *part) setVariables(settings []word) {
 
 // execute judges a program and whatever it wraps, and returns what it prints.
 func (l *line) execute(p *part, args []word, s *state, input stream, script bool) stream {
-	if l.step(); len(p.layers) > maxDepth {
+	l.spend(1)
+	if len(p.layers) > maxDepth {
 		panic(errTooComplex)
 	}
 	if args[0].unknown {
@@ -152,8 +158,7 @@ func (l *line) execute(p *part, args []word, s *state, input stream, script bool
 	p.layers = append(p.layers, inv)
 	r := &run{line: l, invocation: &inv, part: p, state: s, input: input, output: unknownStream}
 	r.identify(script)
-	version := len(args) == 2 && listed("--version -V", args[1].text) && listed(versionPrinters, inv.key)
-	if version && !p.changes {
+	if len(args) == 2 && printsVersion(inv.key, args[1].text) && !p.changes {
 		return unknownStream
 	}
 	r.checkOptions()
@@ -185,7 +190,7 @@ func (r *run) identify(script bool) {
 		return
 	case r.part.dir == "" && !rooted(path):
 		r.part.doubt("runs a file in a folder that is only known when it runs")
-	case script && (path == "-" || device(path)):
+	case script && (path == "-" || device(path, reads)):
 		r.part.hides("runs its input as code")
 	default:
 		if script {
@@ -286,7 +291,7 @@ func (r *run) conclude() {
 	if !p.begun {
 		p.written, p.begun = append(p.written, whole...), true
 	}
-	if r.exact && slices.ContainsFunc(r.args, func(w word) bool { return w.unknown }) {
+	if r.exact && slices.ContainsFunc(r.args, isUnknown) {
 		r.unknownArgument()
 	}
 	before := p.name
@@ -316,6 +321,9 @@ func (r *run) naming() []string {
 
 // finish settles what depends on the whole line.
 func (l *line) finish() {
+	if len(l.parts) == 0 {
+		l.newPart(l.action.Command, l.roots[0])
+	}
 	l.protectGit()
 	if l.leavesSandbox() && l.firstChange() == nil {
 		for _, p := range l.parts {

@@ -6,8 +6,13 @@ import (
 	"strings"
 )
 
-// findValued are find's tests that take one value, which is no path.
-const findValued = "-name -iname -path -ipath -wholename -regex -iregex -type -size -mtime -mmin -maxdepth -mindepth -perm -printf"
+// findTakesValue reports whether a test of find takes one value, which names nothing that it reads.
+func findTakesValue(test string) bool {
+	const valued = "-name -iname -lname -ilname -path -ipath -wholename -iwholename -regex -iregex -regextype -type -xtype " +
+		"-fstype -size -perm -user -group -uid -gid -links -inum -samefile -context -maxdepth -mindepth -printf " +
+		"-mtime -mmin -atime -amin -ctime -cmin -used -anewer -cnewer"
+	return listed(valued, test) || strings.HasPrefix(test, "-newer")
+}
 
 func checkFind(r *run) {
 	args := r.args[1:]
@@ -21,7 +26,7 @@ func checkFind(r *run) {
 	found := func() []string {
 		var names []string
 		for _, root := range roots {
-			if !isDir(accessIn(r.part.dir, root.text, lists).real) {
+			if !r.isDir(root.text) {
 				names = append(names, root.text)
 			}
 			for _, mark := range r.hazards(root.word, true) {
@@ -39,11 +44,11 @@ func checkFind(r *run) {
 		switch {
 		case arg.unknown:
 			r.unknownArgument()
-		case listed(findValued, arg.text) && len(args) > 0 && !args[0].splits:
+		case findTakesValue(arg.text) && len(args) > 0 && !args[0].splits:
 			args, plain = args[1:], plain && arg.text != "-printf"
 		case listed("-exec -execdir -ok -okdir", arg.text):
 			end := slices.IndexFunc(args, func(w word) bool { return w.text == ";" || w.text == "+" })
-			if end < 0 || arg.text != "-exec" || slices.ContainsFunc(args[:end], func(w word) bool { return w.unknown }) {
+			if end < 0 || arg.text != "-exec" || slices.ContainsFunc(args[:end], isUnknown) {
 				r.part.hides("runs a command that cairn cannot follow")
 			}
 			if end < 0 {
@@ -79,7 +84,7 @@ func findMayPrint(expression []word, mark landmark) bool {
 	excluded, negated := false, false
 	for i := 0; i < len(expression); i++ {
 		switch text := expression[i].text; {
-		case listed(findValued, text) && i+1 < len(expression):
+		case findTakesValue(text) && i+1 < len(expression):
 			i++
 			pattern, name := expression[i].text, filepath.Base(mark.path)
 			if text == "-iname" {

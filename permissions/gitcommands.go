@@ -74,7 +74,7 @@ func unlockableIndex(repo repository) string {
 
 // git runs a reading git command for the verdict's sake.
 func (l *line) git(dir string, repo repository, args ...string) (string, bool) {
-	return look(dir, slices.Concat(l.policy.environment(), strictGitEnv(repo.overrides(0))), "git", args...)
+	return l.look(dir, strictGitEnv(repo.overrides(0)), "git", args...)
 }
 
 type trackedFiles struct {
@@ -172,7 +172,7 @@ func (r *run) listsOnly(subcommand string) bool {
 
 // gitOutput makes the output of commands that print names available to $(...) and xargs.
 func (r *run) gitOutput(repo repository, subcommand string, shows bool) {
-	if shows || r.changed || !listed("rev-parse merge-base branch ls-files diff describe", subcommand) {
+	if shows || r.changed || !listed("rev-parse rev-list log merge-base branch ls-files diff describe", subcommand) {
 		return
 	}
 	args, dir := texts(r.args[1:]), r.realDir(r.state)

@@ -53,7 +53,7 @@ func programName(path string) string {
 // invoke sorts out a command's arguments. A script is never taken for a listed program.
 func invoke(args []word, script bool) invocation {
 	inv := invocation{key: programName(args[0].text), args: args, head: []string{args[0].text}}
-	if inv.program, inv.known = programs()[inv.key]; script {
+	if inv.program, inv.known = lookUp(inv.key); script {
 		inv.program, inv.known = program{}, false
 	} else if !inv.known && !strings.Contains(args[0].text, "/") {
 		inv.grant = byOperands // nothing says which of them are harmless
@@ -92,7 +92,7 @@ func (inv *invocation) descend(subcommand string) {
 	}
 	left := inv.subcommands - 1
 	inv.key, inv.head = inv.key+" "+subcommand, append(inv.head, subcommand)
-	if inv.program, inv.known = programs()[inv.key]; !inv.known {
+	if inv.program, inv.known = lookUp(inv.key); !inv.known {
 		inv.subcommands = left
 	}
 }
@@ -114,17 +114,18 @@ func (inv *invocation) addOptions(arg word, rest []word) []word {
 	}
 	before := len(inv.options)
 	name, value, hasValue := strings.Cut(arg.text, "=")
-	if long := strings.HasPrefix(name, "--"); inv.wordOptions || inv.outer.wordOptions {
+	switch {
+	case inv.wordOptions || inv.outer.wordOptions:
 		add("-"+strings.TrimLeft(name, "-"), value, hasValue)
-	} else if long {
+	case strings.HasPrefix(name, "--"):
 		add(name, value, hasValue)
-	} else {
+	default:
 		for i := 1; i < len(arg.text); i++ {
 			letter, tail := "-"+arg.text[i:i+1], arg.text[i+1:]
 			o := inv.describe(letter)
 			// Without the table's word for it, "-o../x" is still best read as a path.
 			guess := !o.known && !inv.reads && strings.ContainsAny(tail, "/.=")
-			if add(letter, tail, tail != "" && (o.valued || guess)) {
+			if add(letter, tail, tail != "" && (o.valued || guess || listed(inv.joined, letter))) {
 				break
 			}
 		}

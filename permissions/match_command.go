@@ -148,7 +148,7 @@ func (inv *invocation) resembles(want *invocation) match {
 	}
 	for _, wanted := range want.options {
 		if !slices.ContainsFunc(inv.options, func(o option) bool { return o.resembles(wanted) }) && !inv.implies(wanted.name) {
-			result = min(result, maybe, when(slices.ContainsFunc(inv.args, func(w word) bool { return w.unknown })))
+			result = min(result, maybe, when(slices.ContainsFunc(inv.args, isUnknown)))
 		}
 	}
 	return result

@@ -9,13 +9,15 @@ import (
 // one of the tables below, and rows to testdata/commands.txt. What is not listed asks, and gets a
 // grant that names all of its operands.
 //
-// Lists of options are separated by spaces. They need not be complete, except for risky.
+// Lists of options are separated by spaces. Risky must be complete. So must valued and files if the
+// first operand is a pattern or a script, or an option's value would be taken for it.
 type program struct {
 	reads    bool // it changes nothing, so it runs unasked on the workspace
 	operands use  // what it does with them
 
 	valued string // options that take a value which is no path
 	files  string // options that take a path
+	joined string // letters that take the rest of their word as a value, and never the next word
 	chdir  string // options that take the folder to work in
 	risky  string // options that write, run or destroy: they ask, and a grant covers only that very command
 	flags  string // harmless options without a value; only needed before a subcommand or a wrapped command
@@ -56,17 +58,16 @@ const (
 const riskyAnywhere = "--force --exec --eval --command --require --import --plugin --global --system --hard --delete " +
 	"--prune --purge --prod --production --registry --index-url --privileged --unsafe-fixes"
 
-// versionPrinters do nothing but print when their one argument is --version. Launchers that a
-// project can redirect, such as yarn, are not among them.
-const versionPrinters = "git node npm python pip ruby perl php java gcc g++ clang make cmake bash docker uv deno bun rg jq gh"
-
-var table struct {
-	sync.Once
-	programs map[string]program
+// printsVersion reports whether a program does nothing but print when it has that one argument.
+// Launchers that a project can redirect, such as yarn and cargo, are left out.
+func printsVersion(program, arg string) bool {
+	const printers = "git node npm python pip ruby perl php java gcc g++ clang make cmake bash docker uv deno bun rg jq gh"
+	return listed("--version -V", arg) && listed(printers, program) ||
+		arg == "-v" && listed("node npm ruby php", program) || arg == "-version" && program == "java"
 }
 
-// programs returns the tables as one, by program and subcommands.
-func programs() map[string]program {
+// lookUp returns what the tables say about a program and its subcommands.
+func lookUp(key string) (program, bool) {
 	table.Do(func() {
 		table.programs = map[string]program{}
 		for _, group := range []map[string]program{readers(), wrappers(), fileTools(), gitCommands(), buildTools()} {
@@ -79,7 +80,14 @@ func programs() map[string]program {
 			}
 		}
 	})
-	return table.programs
+	p, ok := table.programs[key]
+	return p, ok
+}
+
+// table is filled on first use. A [sync.OnceValue] would be an initialization cycle, through the checks.
+var table struct {
+	sync.Once
+	programs map[string]program
 }
 
 func readers() map[string]program {
@@ -88,12 +96,13 @@ func readers() map[string]program {
 	names := func(p program) program { p.reads, p.operands, p.grant = true, lists, byName; return p }
 	content := func(p program) program { p.reads, p.operands, p.grant = true, reads, byName; return p }
 	return map[string]program{
-		"echo,true,false,:,sleep,seq,expr,tr,basename,dirname,which,type,uname,whoami,id,nproc,arch,uptime,df": text(program{}),
+		"echo,true,false,:,sleep,seq,yes,expr,tr,basename,dirname":             text(program{}),
+		"which,whereis,type,uname,whoami,id,nproc,arch,uptime,df,free,getconf": text(program{}),
 
 		"pwd":    text(program{check: checkPwd}),
 		"printf": text(program{check: checkPrintf}),
 		"test,[": text(program{check: checkTest}),
-		"date":   content(program{valued: "-d --date", files: "-f --file -r", risky: "-s --set", check: checkDate}),
+		"date":   content(program{valued: "-d --date", files: "-f --file -r", joined: "-I", risky: "-s --set", check: checkDate}),
 
 		"ls":                names(program{valued: "--ignore", risky: "-L --dereference", check: checkLs}),
 		"tree":              names(program{valued: "-L -I -P", files: "-o", risky: "-o -l -R --fromfile --hintro --houtro", check: checkLs}),
@@ -106,33 +115,40 @@ func readers() map[string]program {
 			risky: "-x -X --exec --exec-batch -L --follow",
 		}),
 
-		"cat":                                content(program{check: checkCat}),
-		"nl,tac,rev,cmp,comm,fold,expand,od": content(program{}),
-		"paste":                              content(program{valued: "-d"}),
-		"hexdump,strings,column,cksum":       content(program{risky: "-f"}),
-		"md5sum,sha1sum,sha256sum,shasum":    content(program{risky: "-c --check"}),
-		"head,tail":                          content(program{valued: "-n -c --lines --bytes", check: checkFilter}),
-		"wc":                                 content(program{risky: "--files0-from"}),
-		"cut":                                content(program{valued: "-d -f -c -b --delimiter --fields"}),
-		"file":                               content(program{risky: "-C --compile -f --files-from -m --magic-file -z -Z --uncompress"}),
-		"base64":                             content(program{valued: "-w", risky: "-o --output -i"}),
-		"uniq":                               content(program{valued: "-f -s -w", check: checkSecondIsOutput}),
-		"xxd":                                content(program{wordOptions: true, valued: "-l -s -c -g", check: checkSecondIsOutput}),
-		"diff":                               content(program{valued: "-U -x --exclude -I", risky: "-l --paginate --from-file --to-file", check: checkDiff}),
+		"cat": content(program{check: checkCat}),
+		"nl,tac,rev,cmp,comm,join,fold,expand,od": content(program{}),
+		"paste":                        content(program{valued: "-d"}),
+		"hexdump,strings,column,cksum": content(program{risky: "-f"}),
+		"md5sum,sha1sum,sha256sum,sha512sum,shasum": content(program{risky: "-c --check"}),
+		"head,tail": content(program{valued: "-n -c --lines --bytes", check: checkFilter}),
+		"wc":        content(program{risky: "--files0-from"}),
+		"cut":       content(program{valued: "-d -f -c -b --delimiter --fields"}),
+		"file":      content(program{risky: "-C --compile -f --files-from -m --magic-file -z -Z --uncompress"}),
+		"base64":    content(program{valued: "-w", risky: "-o --output -i"}),
+		"uniq":      content(program{valued: "-f -s -w", check: checkSecondIsOutput}),
+		"xxd":       content(program{wordOptions: true, valued: "-l -s -c -g", check: checkSecondIsOutput}),
+		"diff":      content(program{valued: "-U -x --exclude -I", risky: "-l --paginate --from-file --to-file", check: checkDiff}),
 		"sort": content(program{
 			valued: "-k -t --key --field-separator", files: "-o --output",
 			risky: "-o --output -T --temporary-directory --compress-program --files0-from", check: checkFilter,
 		}),
 		"grep,egrep,fgrep": content(program{
-			valued: grepValued + "--include --exclude --exclude-dir -d", files: "-f --file --exclude-from", check: checkGrep,
+			valued: grepValued + "--include --exclude --include-dir --exclude-dir -d --directories -D --devices --binary-files " +
+				"--label --group-separator -X",
+			files: "-f --file --exclude-from", check: checkGrep,
 		}),
 		"rg": content(program{
-			valued: grepValued + "-g --glob --iglob -t --type -T --type-not --type-add -r --replace -M --max-columns --max-depth --sort --color -j",
-			files:  "-f --file --ignore-file", flags: "--pretty", risky: "--pre --hostname-bin -z --search-zip", check: checkRipgrep,
+			valued: grepValued + "-g --glob --iglob -t --type -T --type-not --type-add --type-clear -r --replace -M --max-columns " +
+				"-d --max-depth --maxdepth --max-filesize --sort --sortr --color --colors -j --threads -E --encoding --engine " +
+				"--pre-glob --dfa-size-limit --regex-size-limit --context-separator --field-context-separator " +
+				"--field-match-separator --path-separator --hyperlink-format --generate",
+			files: "-f --file --ignore-file", flags: "--pretty", risky: "--pre --hostname-bin -z --search-zip", check: checkRipgrep,
 		}),
-		"sed":           content(program{valued: "-e --expression", files: "-f --file", risky: "-f --file -l", check: checkSed}),
+		"sed": content(program{
+			valued: "-e --expression", files: "-f --file", joined: "-i", risky: "-f --file -l --line-length", check: checkSed,
+		}),
 		"awk,gawk,mawk": content(program{valued: "-F -v", files: "-f", check: checkAwk}),
-		"jq":            content(program{risky: "-f --from-file -L --run-tests", check: checkJq}),
+		"jq":            content(program{risky: "-f --from-file -L --library-path --run-tests", check: checkJq}),
 		"gofmt":         content(program{wordOptions: true, valued: "-r", risky: "-cpuprofile", check: checkGofmt}),
 		"go version":    names(program{}),
 		"go env":        text(program{risky: "-w -u", check: checkGoEnv}),
@@ -198,7 +214,8 @@ func fileTools() map[string]program {
 
 func gitCommands() map[string]program {
 	const (
-		diffRisky = "--output --ext-diff --textconv --submodule --ignore-submodules --show-signature -O -C --find-copies-harder --line-prefix"
+		diffRisky = "--output --ext-diff --textconv --submodule --ignore-submodules --show-signature -O -C --find-copies-harder " +
+			"--line-prefix --stdin"
 		logValued = "-n --max-count --since --until --author --grep -S -G -L"
 	)
 	read := func(p program) program {
@@ -229,7 +246,8 @@ func gitCommands() map[string]program {
 		"git worktree,submodule":   {subcommands: 1},
 		"git submodule foreach":    {runs: aCommand, grant: byLine},
 
-		"git rev-parse,merge-base,ls-tree,show-ref,for-each-ref,name-rev,check-ignore,count-objects,cherry,version": read(program{}),
+		"git rev-parse,merge-base,ls-tree,show-ref,show-branch,for-each-ref,name-rev": read(program{}),
+		"git check-ignore,check-attr,count-objects,cherry,version":                    read(program{}),
 
 		"git grep": read(program{
 			valued: "-e -A -B -C -m", files: "-f", flags: "--text", risky: "-O --open-files-in-pager --textconv --recurse-submodules",

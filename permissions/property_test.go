@@ -54,6 +54,8 @@ func TestHugeCommandsAsk(t *testing.T) {
 	for _, line := range []string{
 		strings.Repeat("$(", 100_000), strings.Repeat("env ", 1000) + "ls", "cat " + strings.Repeat("{a,b}", 40),
 		"x=a; " + strings.Repeat("x=$x$x; ", 60) + "cat $x", strings.Repeat("eval ", 1000) + "ls",
+		"x=" + strings.Repeat("a", 100_000) + "; cat " + strings.Repeat("$x", 50_000),
+		"x=" + strings.Repeat("a", 100_000) + "; cat ${x//a/$x}", "cat {1..999999999}", "cat " + strings.Repeat("a/", 100_000),
 		strings.Repeat("for x in 1 2 3 4 5 6 7 8; do ", 12) + "ls" + strings.Repeat("; done", 12),
 	} {
 		if verdict := p.Judge(command(line)); verdict.Decision != Ask || len(verdict.Reason) > 1000 {

@@ -17,12 +17,24 @@ func operandsOrDot(operands []operand) []operand {
 	return operands
 }
 
+// searchRoots returns where a recursive search starts. A list of names may turn out to be empty, and
+// then that is the current folder.
+func searchRoots(operands []operand) []operand {
+	if slices.ContainsFunc(operands, func(o operand) bool { return isSample(o.text) }) {
+		return append(operandsOrDot(nil), operands...)
+	}
+	return operandsOrDot(operands)
+}
+
+// isDir reports whether an argument names a folder.
+func (r *run) isDir(path string) bool { return isDir(accessIn(r.part.dir, path, lists).real) }
+
 // leading splits off the pattern or program that comes first, unless one of the options gives it.
 func (r *run) leading(options string) (given []word, rest []operand) {
 	if r.uses(options) || len(r.operands) == 0 {
 		return r.values(options), r.operands
 	}
-	if first := r.operands[0]; first.splits || first.unknown && !first.afterDashes || strings.Contains(first.text, someFile) {
+	if first := r.operands[0]; first.splits || first.unknown && !first.afterDashes || isSample(first.text) {
 		r.unknownArgument()
 	}
 	return []word{r.operands[0].word}, r.operands[1:]
@@ -59,6 +71,7 @@ func (r *run) readTrees(roots []operand, links bool, skip func(root, path string
 		if root.unknown {
 			r.unknownArgument()
 		}
+		root.text = strings.TrimSuffix(root.text, someFile) // it may be any folder there
 		r.part.touch(root.word, reads, true)
 		for _, mark := range r.hazards(root.word, links) {
 			if mark.kind != oddName && (skip == nil || !skip(root.text, mark.path)) {
@@ -83,7 +96,7 @@ func (r *run) filters(options string) {
 	if input := r.input; input != nil && r.usesOnly(options) {
 		r.output = func() (string, bool) {
 			text, known := input()
-			return text, known && strings.Contains(text, someFile)
+			return text, known && isSample(text)
 		}
 	}
 }
@@ -111,7 +124,25 @@ func checkSecondIsOutput(r *run) {
 	}
 }
 
-func checkLs(r *run) { r.touchOperands(operandsOrDot(r.operands)) }
+func checkLs(r *run) {
+	r.touchOperands(operandsOrDot(r.operands))
+	isFolder := func(o operand) bool { return isSample(o.text) || r.isDir(o.text) }
+	if r.key == "ls" && r.usesOnly("-1 -t -r -S") && !slices.ContainsFunc(operandsOrDot(r.operands), isFolder) {
+		r.printsSomeOf(r.operands)
+	}
+}
+
+// printsSomeOf gives a sample as the output of a program that prints the names of its files.
+func (r *run) printsSomeOf(files []operand) {
+	if r.part.unclear || r.changed {
+		return
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, file.text)
+	}
+	r.output = textStream(sample(operandsOrDot(nil), names))
+}
 
 func checkDiff(r *run) { r.readTrees(r.operands, true, nil) }
 
@@ -134,7 +165,7 @@ func checkCopy(r *run) {
 	}
 	for _, target := range targets {
 		r.part.touch(target, writes, false)
-		if target.unknown || !isDir(accessIn(r.part.dir, target.text, writes).real) {
+		if target.unknown || !r.isDir(target.text) {
 			continue
 		}
 		for _, source := range sources {
@@ -151,6 +182,8 @@ func checkGrep(r *run) {
 	if !recursive {
 		if r.touchOperands(files); len(files) == 0 {
 			r.filters("-v -i -e -E -F -w")
+		} else if r.uses("-l") && r.usesOnly("-l -i -e -E -F -w") {
+			r.printsSomeOf(files)
 		}
 		return
 	}
@@ -160,10 +193,11 @@ func checkGrep(r *run) {
 			return ok && !pattern.unknown
 		})
 	}
-	// With both kinds of filter, GNU grep's result depends on their order.
-	onlyIncludes := r.uses("--include") && !r.uses("--exclude --exclude-from") &&
+	// GNU grep searches a file that no filter matches, unless the first filter is an --include.
+	first := slices.IndexFunc(r.options, func(o option) bool { return listed("--include --exclude --exclude-from", o.name) })
+	onlyIncludes := first >= 0 && r.options[first].name == "--include" &&
 		!slices.ContainsFunc(r.values("--include"), func(w word) bool { return w.unknown || strings.ContainsAny(w.text, `[/\`) })
-	files = operandsOrDot(files)
+	files = searchRoots(files)
 	r.readTrees(files, r.uses("-R -S") || slices.ContainsFunc(r.options, func(o option) bool { return strings.HasPrefix(o.name, "--der") }),
 		func(root, path string) bool {
 			names := strings.Split(strings.TrimPrefix(path, strings.TrimSuffix(root, "/")+"/"), "/")
@@ -171,8 +205,7 @@ func checkGrep(r *run) {
 			if slices.ContainsFunc(names[:len(names)-1], func(dir string) bool { return matches("--exclude-dir", dir) }) {
 				return true
 			}
-			folder := isDir(accessIn(r.part.dir, path, reads).real)
-			return !folder && !matches("--include", name) && (onlyIncludes || matches("--exclude", name) && !r.uses("--include"))
+			return !r.isDir(path) && !matches("--include", name) && (onlyIncludes || matches("--exclude", name) && !r.uses("--include"))
 		})
 	r.listsMatches(files)
 }
@@ -197,17 +230,18 @@ func (r *run) listsMatches(roots []operand) {
 
 // rgFilters are the options that choose the files which ripgrep searches.
 const rgFilters = "-g --glob --iglob --glob-case-insensitive -t --type -T --type-not --type-add --type-clear -. --hidden " +
-	"-u --unrestricted -L --follow --ignore-file"
+	"-u --unrestricted -L --follow --ignore-file --no-config"
 
 // checkRipgrep asks ripgrep itself whether it would search a secret, since ignore files decide that.
 func checkRipgrep(r *run) {
 	if r.uses("--files") {
 		r.program.operands = lists
 		r.touchOperands(operandsOrDot(r.operands))
+		r.listsRipgrepFiles()
 		return
 	}
 	_, roots := r.leading("-e --regexp -f --file")
-	roots = operandsOrDot(roots)
+	roots = searchRoots(roots)
 	args := []string{"--files", "--null"}
 	for _, o := range r.options {
 		if !listed(rgFilters, o.name) && !strings.HasPrefix(o.name, "--no-ignore") {
@@ -226,7 +260,7 @@ func checkRipgrep(r *run) {
 			return false
 		}
 		if _, ok := searched[root]; !ok {
-			out, finished := look(r.part.dir, r.policy.environment(), "rg", append(slices.Clip(args), "--", root)...)
+			out, finished := r.look(r.part.dir, nil, "rg", append(slices.Clip(args), "--", root)...)
 			if _, err := exec.LookPath("rg"); err != nil || !finished {
 				return strings.Contains(path[len(root):], "/.") && len(args) == 2 // hidden files are left out by default
 			}
@@ -235,6 +269,18 @@ func checkRipgrep(r *run) {
 		return !strings.Contains(searched[root], "\x00"+path+"\x00") && !strings.Contains(searched[root], "\x00"+path+"/")
 	})
 	r.listsMatches(roots)
+}
+
+// listsRipgrepFiles gives "rg --files" its real output, should another program be given those names.
+func (r *run) listsRipgrepFiles() {
+	r.output = func() (string, bool) {
+		outside := slices.ContainsFunc(r.part.accesses, func(a access) bool { return !r.inside(a.real) })
+		if outside || r.changed || r.part.changes || r.part.unclear || slices.ContainsFunc(r.args, isUnknown) {
+			return "", false
+		}
+		out, finished := r.look(r.part.dir, nil, "rg", texts(r.args[1:])...)
+		return sample(operandsOrDot(nil), strings.Split(out, "\x00")), finished && out != ""
+	}
 }
 
 func checkGofmt(r *run) {

@@ -1,6 +1,8 @@
 package permissions
 
 import (
+	"strings"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -25,7 +27,10 @@ func (l *line) redirect(r *syntax.Redirect, statement *syntax.Stmt, s *state) st
 	}
 	for _, target := range l.words([]*syntax.Word{r.Word}, s) {
 		descriptor := (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && (target.text == "-" || number(target.text))
-		if !target.unknown && (descriptor || device(target.text)) {
+		if makesInputAnOutput(r, target.text, descriptor) {
+			l.opaquePart(l.sourceOf(r), "makes an input writable")
+		}
+		if !target.unknown && (descriptor || device(target.text, use)) {
 			continue
 		}
 		p := l.newPart(l.sourceOf(r), l.realDir(s))
@@ -42,4 +47,16 @@ func (l *line) redirect(r *syntax.Redirect, statement *syntax.Stmt, s *state) st
 		}
 	}
 	return input
+}
+
+// makesInputAnOutput reports whether a redirect may put a file that was opened for reading behind one
+// of the names that [device] lets a command write to.
+func makesInputAnOutput(r *syntax.Redirect, target string, descriptor bool) bool {
+	from := ""
+	if r.N != nil {
+		from = strings.TrimLeft(r.N.Value, "0")
+	} else if r.Op == syntax.DplOut {
+		from = "1"
+	}
+	return listed("1 2 63", from) && (r.Op == syntax.RdrIn || descriptor && !listed("- 1 2", target))
 }

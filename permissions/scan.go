@@ -3,6 +3,7 @@ package permissions
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,8 +30,8 @@ const (
 
 // A listing is what one folder held when it had that modification time.
 type listing struct {
-	modified  time.Time
-	folders   []string
+	modified  time.Time // zero if it was too recent to go by
+	folders   []string  // sorted
 	landmarks []landmark
 }
 
@@ -74,23 +75,40 @@ func listAll(dirs []string) []*listing {
 func list(dir string) *listing {
 	info, err := os.Lstat(dir)
 	if err != nil || !info.IsDir() {
-		listings.Delete(dir)
+		forget(dir)
 		return &listing{}
 	}
 	cached, _ := listings.Load(dir)
-	if known, ok := cached.(*listing); ok && known.modified.Equal(info.ModTime()) {
+	known, _ := cached.(*listing)
+	if known != nil && known.modified.Equal(info.ModTime()) {
 		return known
 	}
-	fresh := &listing{modified: info.ModTime()}
-	keep := settled(fresh.modified)
+	fresh := &listing{}
+	if settled(info.ModTime()) {
+		fresh.modified = info.ModTime()
+	}
 	entries, _ := os.ReadDir(dir) // what cairn cannot list, a command cannot either
 	for _, entry := range entries {
 		fresh.add(strings.TrimSuffix(dir, separator)+separator+entry.Name(), entry)
 	}
-	if keep {
-		listings.Store(dir, fresh)
+	if known != nil {
+		for _, folder := range known.folders {
+			if _, still := slices.BinarySearch(fresh.folders, folder); !still {
+				forget(folder)
+			}
+		}
 	}
+	listings.Store(dir, fresh)
 	return fresh
+}
+
+// forget drops the listings of a folder that is gone, which no scan would come by again.
+func forget(dir string) {
+	if cached, ok := listings.LoadAndDelete(dir); ok {
+		for _, folder := range cached.(*listing).folders {
+			forget(folder)
+		}
+	}
 }
 
 // settled reports whether a further change would show as a new time. File systems count time in

@@ -3,6 +3,7 @@ package permissions
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -11,8 +12,10 @@ import (
 // Limits on what is analysed. A command past one asks.
 const (
 	maxCommandSize = 256 << 10
-	maxNesting     = 2000   // brackets in one command, which bound the parser's recursion
+	maxNesting     = 2000   // of brackets in one command, and of folders in one path
 	maxSteps       = 50_000 // statements followed and words expanded
+	stepsPerLook   = 100    // what it counts as to start a program
+	bytesPerStep   = 64     // of a variable's value, each time that it is used
 	maxDepth       = 100
 )
 
@@ -99,18 +102,21 @@ func (j *judge) splitCommand() {
 		if recover() != nil {
 			l.opaquePart(j.action.Command, "is too complex to check")
 		}
-		if len(j.parts) == 0 {
-			l.newPart(j.action.Command, j.roots[0])
-		}
-		l.finish()
 	}()
 	l.script(j.action.Command, &state{dir: j.policy.Dir}, nil)
+	l.finish()
 }
 
-func (l *line) step() {
-	if l.steps++; l.steps > maxSteps || l.depth > maxDepth {
+func (l *line) spend(steps int) {
+	if l.steps += steps; l.steps > maxSteps || l.depth > maxDepth {
 		panic(errTooComplex)
 	}
+}
+
+// look is [look] in the command's environment, with more settings.
+func (l *line) look(dir string, env []string, program string, args ...string) (out string, finished bool) {
+	l.spend(stepsPerLook)
+	return look(dir, slices.Concat(l.policy.environment(), env), program, args...)
 }
 
 func (l *line) newPart(text, dir string) *part {
@@ -174,7 +180,7 @@ func (l *line) statements(list []*syntax.Stmt, s *state, input stream) outcome {
 func (l *line) statement(statement *syntax.Stmt, s *state, input stream) outcome {
 	l.depth++
 	defer func() { l.depth-- }()
-	l.step()
+	l.spend(1)
 	plainOutput := true
 	for _, redirect := range statement.Redirs {
 		if fed := l.redirect(redirect, statement, s); fed != nil {

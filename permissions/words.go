@@ -16,6 +16,9 @@ import (
 // someFile stands for the name of any ordinary file, in the output of a program like find.
 const someFile = "\uE000"
 
+// substitutedFile stands for the pipe of <(...) and >(...).
+const substitutedFile = "/dev/fd/63"
+
 // A word is an argument after the shell has expanded it.
 type word struct {
 	text    string // as written, if it is unknown
@@ -30,6 +33,8 @@ func texts(words []word) []string {
 	}
 	return list
 }
+
+func isUnknown(w word) bool { return w.unknown }
 
 func number(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
@@ -111,8 +116,9 @@ func (l *line) inspect(node syntax.Node, s *state) *inspection {
 
 // parameter reports whether the value of an expansion like $name or ${name%.go} is known.
 func (l *line) parameter(p *syntax.ParamExp, s *state) bool {
-	evaluates := p.Exp != nil && listed("= := @", p.Exp.Op.String())
-	if p.Param == nil || p.Excl || p.Index != nil || p.Slice != nil || evaluates {
+	evaluates := p.Exp != nil && listed("= := @", p.Exp.Op.String()) ||
+		!l.plainIndex(p.Index) || p.Slice != nil && (!l.plainIndex(p.Slice.Offset) || !l.plainIndex(p.Slice.Length))
+	if p.Param == nil || p.Excl || evaluates {
 		l.opaquePart(l.sourceOf(p), "is an expansion that can run code or set a variable")
 		return false
 	}
@@ -122,7 +128,22 @@ func (l *line) parameter(p *syntax.ParamExp, s *state) bool {
 		l.newPart(l.sourceOf(p), l.realDir(s)).doubt("may hold a credential")
 		return false
 	}
-	return known && (p.Exp == nil && p.Repl == nil || !strings.Contains(value, someFile))
+	l.spend(len(value) / bytesPerStep)
+	if p.Index != nil || p.Slice != nil || multiplies(p.Repl) {
+		return false
+	}
+	return known && (p.Exp == nil && p.Repl == nil || !isSample(value))
+}
+
+// plainIndex reports whether an index, if there is one, gives bash nothing to evaluate.
+func (l *line) plainIndex(index syntax.ArithmExpr) bool {
+	return index == nil || number(l.sourceOf(index)) || listed("@ *", l.sourceOf(index))
+}
+
+// multiplies reports whether a replacement could make a value many times longer.
+func multiplies(r *syntax.Replace) bool {
+	const short = 8
+	return r != nil && r.All && r.With != nil && (r.With.Lit() == "" || len(r.With.Lit()) > short)
 }
 
 // arithmetic reports whether an expression's value is known. Bash evaluates a variable's value as
@@ -164,7 +185,7 @@ func (l *line) expansion(found *inspection, s *state) *expand.Config {
 			_, err := io.WriteString(w, text)
 			return err
 		},
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "/dev/fd/63", nil },
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return substitutedFile, nil },
 	}
 }
 
@@ -172,7 +193,7 @@ func (l *line) expansion(found *inspection, s *state) *expand.Config {
 func (l *line) words(list []*syntax.Word, s *state) []word {
 	words := make([]word, 0, len(list))
 	for _, w := range list {
-		l.step()
+		l.spend(1)
 		if text := w.Lit(); text != "" && text[0] != '~' && !strings.ContainsAny(text, `*?[{\`) {
 			words = append(words, word{text: text})
 			continue
@@ -182,7 +203,7 @@ func (l *line) words(list []*syntax.Word, s *state) []word {
 			words = append(words, word{text: l.sourceOf(w), unknown: true, splits: splits(w)})
 		}
 		for _, field := range fields {
-			l.step()
+			l.spend(1)
 			words = append(words, word{text: field})
 		}
 	}
@@ -197,7 +218,7 @@ func (l *line) fields(w *syntax.Word, s *state) ([]string, bool) {
 	source := l.sourceOf(w)
 	config := l.expansion(found, s)
 	config.ReadDir2 = func(dir string) ([]fs.DirEntry, error) {
-		l.step()
+		l.spend(1)
 		// The library cleans "link/.." away, which the system does not.
 		found.unknown = found.unknown || s.dir == "" || strings.Contains(source, "/..")
 		if listing := accessIn(l.roots[0], dir, lists); !l.inside(listing.real) && !l.leadsInside(listing.real) {
@@ -224,6 +245,8 @@ func (l *line) leadsInside(dir string) bool {
 		return ok
 	})
 }
+
+func isSample(text string) bool { return strings.Contains(text, someFile) }
 
 // misusesSample reports whether text builds on [someFile], which is only good as a whole name.
 func misusesSample(text string) bool {
