@@ -2,21 +2,13 @@
 //
 // It judges what an action declares. It cannot see what a program does once it runs; that is the
 // job of the sandbox.
+//
+// [Policy.Judge] splits an action into parts and decides on them (policy.go), by their paths
+// (places.go) and by the rules (match.go). To split a command line it follows the shell (shell.go),
+// expands the words (words.go) and looks each program up (command.go) in a table (programs.go).
 package permissions
 
 import "encoding/json"
-
-// Mode sets how much runs without asking.
-type Mode string
-
-// The modes.
-const (
-	ModeAsk          Mode = "ask"
-	ModeAcceptEdits  Mode = "accept-edits"
-	ModePlan         Mode = "plan"
-	ModeAuto         Mode = "auto"
-	ModeUnrestricted Mode = "unrestricted"
-)
 
 // Kind classifies an action.
 type Kind int

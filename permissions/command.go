@@ -9,78 +9,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// acts marks a part that may do more than read.
-func (p *part) acts(why string) {
-	if !p.changes && !p.unclear {
-		p.need = why
-	}
-	p.changes = true
-}
-
-// doubt marks a part that must ask, and that no grant can cover.
-func (p *part) doubt(why string) {
-	if !p.unclear {
-		p.need = why
-	}
-	p.unclear, p.grant = true, nil
-}
-
-// hides marks a part that may run any command.
-func (p *part) hides(why string) {
-	p.doubt(why)
-	p.changes, p.opaque = true, true
-}
-
-// device reports whether that use of a path touches no file. Writing to an input does: on Linux,
-// /dev/stdin opens the file behind it afresh.
-func device(path string, use use) bool {
-	if listed("/dev/null /dev/zero /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2 "+substitutedFile, path) {
-		return true
-	}
-	descriptor, ok := strings.CutPrefix(path, "/dev/fd/")
-	return use != writes && (ok && number(descriptor) || listed("/dev/stdin /dev/urandom", path))
-}
-
-// touch records that the part uses an argument as a path.
-func (p *part) touch(w word, use use, tree bool) {
-	switch {
-	case w.unknown || p.dir == "" && !rooted(w.text) || strings.Count(w.text, "/") > maxNesting:
-		p.doubt(use.verb() + " a path that is only known when it runs")
-		p.unseen = append(p.unseen, use)
-	case w.text == "" || w.text == "-" || device(w.text, use):
-	case use == passes && rooted(w.text) && !exists(topFolder(w.text)): // such as the route /api/users
-	default:
-		path, sample := strings.CutSuffix(w.text, someFile)
-		a := accessIn(p.dir, path, use)
-		a.tree = tree || sample
-		p.accesses = append(p.accesses, a)
-	}
-}
-
-func topFolder(path string) string {
-	if i := strings.IndexByte(path[1:], '/'); i >= 0 {
-		return path[:i+1]
-	}
-	return "/"
-}
-
-// offerGrant turns the part's name into the rule that "always allow" would store.
-func (p *part) offerGrant() {
-	const longest = 2000
-	if p.unclear || len(p.name) == 0 {
-		return
-	}
-	words := slices.Clone(p.name)
-	for i, w := range words {
-		if w == "" || strings.ContainsAny(w, " \t\n'\"\\$`|&;<>(){}[]*?#!") || w[0] == '~' {
-			words[i] = singleQuoted(w)
-		}
-	}
-	if command := strings.Join(words, " "); len(command) <= longest && !isSample(command) {
-		p.grant = &Rule{Action: Allow, Tool: commandTool, Command: command}
-	}
-}
-
 // A run is one program being judged, within the part that it belongs to.
 type run struct {
 	*line
@@ -127,21 +55,6 @@ func (l *line) call(c *syntax.CallExpr, s *state, input stream) outcome {
 		l.changed, output = true, unknownStream
 	}
 	return outcome{s, s, output}
-}
-
-// setVariables takes in the NAME=VALUE words before a program.
-func (p *part) setVariables(settings []word) {
-	for _, setting := range settings {
-		name, value, _ := strings.Cut(setting.text, "=")
-		if harmlessSetting(name, word{text: value, unknown: setting.unknown}) {
-			continue
-		}
-		p.acts("sets " + quoted(name) + ", which can change what runs")
-		p.name, p.written = append(p.name, setting.text), append(p.written, setting.text)
-		if setting.unknown {
-			p.doubt("sets " + quoted(name) + " to a value that is only known when it runs")
-		}
-	}
 }
 
 // execute judges a program and whatever it wraps, and returns what it prints.
@@ -258,14 +171,14 @@ func (r *run) unknownArgument() {
 
 func (r *run) touchOperands(operands []operand) {
 	use := r.program.operands
+	if use == ignores {
+		return
+	}
 	for _, o := range operands {
-		if use == ignores {
-			continue
-		}
 		if o.unknown {
 			r.unknownArgument()
 		}
-		r.part.touch(o.word, use, use == writes && !listed("mkdir touch tee", r.key))
+		r.part.touch(o.word, use, use == writes && !listed("mkdir touch tee gofmt", r.key))
 		// As in if=../x, or curl's @file.
 		if i := strings.IndexAny(o.text, "=@"); i >= 0 && use == passes && !o.unknown {
 			value := o.text[i+1:]
@@ -317,19 +230,4 @@ func (r *run) naming() []string {
 		}
 	}
 	return names
-}
-
-// finish settles what depends on the whole line.
-func (l *line) finish() {
-	if len(l.parts) == 0 {
-		l.newPart(l.action.Command, l.roots[0])
-	}
-	l.protectGit()
-	if l.leavesSandbox() && l.firstChange() == nil {
-		for _, p := range l.parts {
-			if p.need == "" {
-				p.need = "only reads, but no rule or grant covers it"
-			}
-		}
-	}
 }

@@ -118,8 +118,6 @@ func strictGitEnv(overrides []setting) []string {
 	return append(mildGitEnv(settings...), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 }
 
-func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // standIn returns what to run in place of a program that a setting names. Most of them cannot be
 // set to nothing.
 func standIn(key string) (string, bool) {

@@ -100,9 +100,7 @@ func (r *run) checkShown(repo repository, subcommand string, operands []operand)
 }
 
 func (r *run) restrictsReads() bool {
-	return slices.ContainsFunc(r.policy.Rules, func(rule Rule) bool {
-		return rule.Action != Allow && rule.Path != "" && (rule.Tool == "" || namesAny(rule.Tool, readTools+" "+commandTool))
-	})
+	return slices.ContainsFunc(r.policy.Rules, func(rule Rule) bool { return rule.guardsPath(readTools + " " + commandTool) })
 }
 
 // gitFormatting are the options that would change or displace a listing of names.

@@ -25,16 +25,18 @@ const (
 	yes
 )
 
-func when(condition bool) match {
+func yesIf(condition bool) match {
 	if condition {
 		return yes
 	}
 	return no
 }
 
+func maybeIf(condition bool) match { return min(maybe, yesIf(condition)) }
+
 // restricts matches an ask or deny rule against one part of the action.
 func (j *judge) restricts(rule Rule, part *part) match {
-	result := when(rule.Tool == "" || wildcard(strings.ToLower(rule.Tool), strings.ToLower(j.action.Tool)))
+	result := yesIf(rule.Tool == "" || wildcard(strings.ToLower(rule.Tool), strings.ToLower(j.action.Tool)))
 	if rule.Path != "" {
 		result = j.restrictsPath(rule, part, result == yes)
 	}
@@ -44,7 +46,7 @@ func (j *judge) restricts(rule Rule, part *part) match {
 	if result != no && rule.Branch != "" {
 		branches, sure := j.branches(part)
 		if !slices.ContainsFunc(branches, func(branch string) bool { return wildcard(rule.Branch, branch) }) {
-			result = min(maybe, when(!sure))
+			result = maybeIf(!sure)
 		}
 	}
 	if result == no || !j.matchesHost(rule) || !j.matchesArgs(rule) {
@@ -60,7 +62,7 @@ func (j *judge) restrictsPath(rule Rule, part *part, sameTool bool) match {
 		return sameTool || u == writes && namesAny(rule.Tool, editTools) ||
 			(u == reads || u == passes) && namesAny(rule.Tool, readTools)
 	}
-	result := min(maybe, when(slices.ContainsFunc(part.unseen, concerns)))
+	result := maybeIf(slices.ContainsFunc(part.unseen, concerns))
 	for _, a := range part.accesses {
 		switch {
 		case !concerns(a.use):
@@ -71,6 +73,11 @@ func (j *judge) restrictsPath(rule Rule, part *part, sameTool bool) match {
 		}
 	}
 	return result
+}
+
+// guardsPath reports whether the rule keeps any of the tools from some path.
+func (r Rule) guardsPath(tools string) bool {
+	return r.Action != Allow && r.Path != "" && (r.Tool == "" || namesAny(r.Tool, tools))
 }
 
 func namesAny(pattern, tools string) bool {
@@ -255,8 +262,7 @@ func (p *Policy) Hidden(tool string) func(path string) bool {
 	j.privateDirs() // now, so that the test only reads
 	var patterns []pathPattern
 	for _, rule := range p.Rules {
-		concerns := rule.Tool == "" || namesAny(rule.Tool, tool+" read_file")
-		if rule.Action == Allow || rule.Path == "" || rule.Command != "" || !concerns {
+		if !rule.guardsPath(tool+" read_file") || rule.Command != "" {
 			continue
 		}
 		if rule.Branch == "" || wildcard(rule.Branch, Branch(p.Dir)) {

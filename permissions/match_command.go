@@ -87,7 +87,7 @@ func (p *part) resembles(rule []word) match {
 	if len(rule) == 0 {
 		return no
 	}
-	result := min(maybe, when(p.opaque))
+	result := maybeIf(p.opaque)
 	named := func(w word) bool { return wildcard(programName(rule[0].text), programName(w.text)) }
 	for _, inv := range p.layers {
 		if !slices.ContainsFunc(inv.args, named) {
@@ -148,7 +148,7 @@ func (inv *invocation) resembles(want *invocation) match {
 	}
 	for _, wanted := range want.options {
 		if !slices.ContainsFunc(inv.options, func(o option) bool { return o.resembles(wanted) }) && !inv.implies(wanted.name) {
-			result = min(result, maybe, when(slices.ContainsFunc(inv.args, isUnknown)))
+			result = min(result, maybeIf(slices.ContainsFunc(inv.args, isUnknown)))
 		}
 	}
 	return result

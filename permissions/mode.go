@@ -5,6 +5,18 @@ import (
 	"slices"
 )
 
+// Mode sets how much runs without asking.
+type Mode string
+
+// The modes.
+const (
+	ModeAsk          Mode = "ask"
+	ModeAcceptEdits  Mode = "accept-edits"
+	ModePlan         Mode = "plan"
+	ModeAuto         Mode = "auto"
+	ModeUnrestricted Mode = "unrestricted"
+)
+
 // Modes lists the modes in the order that a menu shows them.
 var Modes = []Mode{ModeAsk, ModeAcceptEdits, ModePlan, ModeAuto, ModeUnrestricted}
 

@@ -126,16 +126,3 @@ func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
-
-// listed reports whether name is among the space-separated names.
-func listed(names, name string) bool {
-	if name == "" || !strings.Contains(names, name) { // the usual answer, found much faster
-		return false
-	}
-	for entry := range strings.SplitSeq(names, " ") {
-		if entry == name {
-			return true
-		}
-	}
-	return false
-}

@@ -22,29 +22,6 @@ type Policy struct {
 	Env func() []string
 }
 
-// A part is a piece of an action that must be covered by itself: one path, or one of the programs
-// and redirects in a command line.
-type part struct {
-	text     string // how a reason names it
-	dir      string // resolved; "" if unknown
-	accesses []access
-	unseen   []use // what it does with paths that are only known when it runs
-	changes  bool  // it may do more than read
-	// need says why it must be covered by a rule or grant, as the end of a sentence; "" if it is free.
-	need string
-	// grant is the rule that would cover it, if there is a narrow one.
-	grant *Rule
-
-	// The rest is for commands.
-	layers   []invocation // the program, after any that wrap it
-	name     []string     // the words of its grant
-	written  []string     // the same command as it was written, less any wrappers that change nothing
-	begun    bool         // written is complete
-	opaque   bool         // it may run any command
-	unclear  bool         // what it will touch is not known, so no narrow rule can cover it
-	branches []string     // other branches than the current one that it may act on; "" is an unknown one
-}
-
 // A judge works out one verdict.
 type judge struct {
 	*places
@@ -172,7 +149,10 @@ func (j *judge) byRules() Verdict {
 			if found == no {
 				continue
 			}
-			name := "The rule to " + map[Decision]string{Ask: "ask before ", Deny: "deny "}[rule.Action] + quoted(rule.String())
+			name := "The rule to deny " + quoted(rule.String())
+			if rule.Action == Ask {
+				name = "The rule to ask before " + quoted(rule.String())
+			}
 			switch {
 			case found == yes && rule.Action == Deny:
 				return Verdict{Decision: Deny, Reason: name + " applies to " + part.text + "."}

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -89,43 +87,4 @@ func (r Rule) conditions() string {
 func (r Rule) equal(other Rule) bool {
 	return r.Action == other.Action && r.Tool == other.Tool && r.Command == other.Command && r.Path == other.Path &&
 		r.Host == other.Host && r.Branch == other.Branch && maps.Equal(r.Args, other.Args)
-}
-
-// printable spells out the characters that could break a line or disguise text.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
-
-// quoted makes a command or path fit into a reason. The dialog shows the whole of it elsewhere.
-func quoted(text string) string {
-	const most = 100
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return `"` + printable(strings.ReplaceAll(text, someFile, "…")) + `"`
-}
-
-// wildcard matches text against a pattern in which * stands for any text, slashes included.
-func wildcard(pattern, text string) bool {
-	first, pattern, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return first == text
-	}
-	text, ok := strings.CutPrefix(text, first)
-	for ok {
-		var part string
-		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
-			return strings.HasSuffix(text, part)
-		}
-		_, text, ok = strings.Cut(text, part)
-	}
-	return false
 }

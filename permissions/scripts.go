@@ -49,8 +49,8 @@ func checkSed(r *run) {
 		}
 	}
 	if slices.ContainsFunc(r.options, func(o option) bool { return listed("-i -I", o.name) || strings.HasPrefix(o.name, "--i") }) {
-		r.part.acts("edits files in place")
-		r.program.operands, r.head = writes, append(r.head, "-i")
+		r.editsInPlace("-i")
+		// A suffix with a slash puts the backup in another folder.
 		r.exact = r.exact || slices.ContainsFunc(r.args, func(w word) bool { return hasAnyPrefix(w.text, "-i --i") && strings.Contains(w.text, "/") })
 	}
 	r.touchOperands(files)

@@ -78,21 +78,3 @@ func secretVariable(name, value string) bool {
 	user, _, hasUser := strings.Cut(address, "@")
 	return hasUser && strings.Contains(user, ":")
 }
-
-func containsAny(text, parts string) bool {
-	for part := range strings.SplitSeq(parts, " ") {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasAnyPrefix(text, prefixes string) bool {
-	for prefix := range strings.SplitSeq(prefixes, " ") {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
-}
