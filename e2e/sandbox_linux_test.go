@@ -48,7 +48,10 @@ func TestAutoRunsCommandsConfinedAndAsksToLeave(t *testing.T) {
 
 	Contains(t, "the commit", editor.Shell("git show --stat"), "made.txt")
 	editor.HasNoFile("~/escaped")
-	editor.HasNoFile(".cairn/config.json")
+	editor.Eventually("the removal of the empty .cairn", func() bool {
+		_, err := os.Lstat(editor.Path(".cairn"))
+		return err != nil
+	})
 	requests := model.Requests()
 	Lacks(t, "what the model saw", requests[len(requests)-1].Text(), "s3cr3t")
 }

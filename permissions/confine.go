@@ -22,13 +22,29 @@ var homeSecrets = []string{
 	"Library/Keychains", "Library/Cookies", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
 }
 
-// Confine returns the command that runs argv in the sandbox, starting in Dir.
-func (p *Policy) Confine(argv []string) ([]string, error) {
+// Confine returns the command that runs argv in the sandbox, starting in Dir. Unless it fails,
+// release must be called once that command has ended.
+func (p *Policy) Confine(argv []string) (confined []string, release func(), err error) {
 	w := p.places()
-	limits := sandbox.Limits{Dir: w.roots[0], Env: p.environment(), Writable: slices.Clone(w.roots), Hidden: w.hidden()}
+	var releases []func()
 	for _, root := range w.roots {
-		// It must exist to be protected. Git does not show an empty folder.
-		_ = os.Mkdir(filepath.Join(root, ".cairn"), 0o755) // where this fails, a command fails too
+		releases = append(releases, holdFolder(filepath.Join(root, ".cairn")))
+	}
+	release = func() {
+		for _, release := range releases {
+			release()
+		}
+	}
+	if confined, err = sandbox.Wrap(w.limits(), argv); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return confined, release, nil
+}
+
+func (w *places) limits() sandbox.Limits {
+	limits := sandbox.Limits{Dir: w.roots[0], Env: w.policy.environment(), Writable: slices.Clone(w.roots), Hidden: w.hidden()}
+	for _, root := range w.roots {
 		limits.ReadOnly = append(limits.ReadOnly, w.readOnly(root)...)
 		for _, mark := range scan(root) {
 			switch {
@@ -46,7 +62,7 @@ func (p *Policy) Confine(argv []string) ([]string, error) {
 			limits.Unset = append(limits.Unset, name)
 		}
 	}
-	return sandbox.Wrap(limits, argv)
+	return limits
 }
 
 // readOnly returns a root's control files, and the rest of its repository. Naming a path also makes

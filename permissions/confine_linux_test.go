@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -14,8 +15,9 @@ import (
 func confined(t testing.TB, p *Policy, script string) (string, bool) {
 	t.Helper()
 	needSandbox(t)
-	argv, err := p.Confine([]string{"bash", "-ec", script})
+	argv, release, err := p.Confine([]string{"bash", "-ec", script})
 	must(t, err)
+	defer release()
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = p.Dir, p.Env()
 	out, err := cmd.CombinedOutput()
@@ -81,6 +83,27 @@ func TestLinksLeftByACommandOpenNothing(t *testing.T) {
 	}
 	if after, _ := confined(t, p, "cat "+other+"/notes.txt"); after != before {
 		t.Errorf("first %q, then %q", before, after)
+	}
+}
+
+func TestSettingsFolderLastsAsLongAsAnyCommand(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), ".cairn")
+	var commands sync.WaitGroup
+	for range 8 {
+		commands.Go(func() {
+			for range 100 {
+				release := holdFolder(dir)
+				if !isDir(dir) {
+					t.Error("it was removed under a running command")
+				}
+				release()
+			}
+		})
+	}
+	commands.Wait()
+	if exists(dir) {
+		t.Error("it was left behind")
 	}
 }
 

@@ -191,8 +191,12 @@ func (j *judge) byCover() Verdict {
 		return Verdict{Decision: Allow, Reason: reason}
 	}
 	verdict := askFor(open)
-	if j.action.Kind == Edit {
+	switch j.action.Kind {
+	case Edit:
 		verdict.Reason = "This mode asks before each edit."
+	case Call:
+		verdict.Reason = "It " + open[0].need + "."
+	default:
 	}
 	return verdict
 }

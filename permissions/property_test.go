@@ -1,9 +1,11 @@
 package permissions
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -108,4 +110,36 @@ func BenchmarkVerdict(b *testing.B) {
 			}
 		})
 	}
+}
+
+func FuzzWildcard(f *testing.F) {
+	f.Add("a*b*b", "ab/b")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		expression, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, `.*`) + `$`)
+		if err == nil && utf8.ValidString(text) && wildcard(pattern, text) != expression.MatchString(text) {
+			t.Errorf("%q against %q is %t", pattern, text, wildcard(pattern, text))
+		}
+	})
+}
+
+// A rule that allows a command must, as a deny rule, keep that command from running.
+func FuzzRuleCommand(f *testing.F) {
+	f.Add("git push", "git push -u origin")
+	f.Add(`rm -r "my dir"`, "timeout 5 rm -r 'my dir'")
+	f.Add("npm run *", "npm run build -- --watch")
+	f.Add("./scripts/check.sh", "cd scripts && ./check.sh")
+	base := project(f, "scripts/check.sh")
+	f.Fuzz(func(t *testing.T, words, line string) {
+		rule := Rule{Action: Allow, Command: words}
+		if rule.Validate() != nil || base.Judge(command(line)).Decision == Allow {
+			return
+		}
+		p := *base
+		if p.Rules = []Rule{rule}; p.Judge(command(line)).Decision != Allow {
+			return
+		}
+		if p.Rules = []Rule{rule, {Action: Deny, Command: words}}; p.Judge(command(line)).Decision == Allow {
+			t.Errorf("the rule %q allows %q, and cannot deny it", words, line)
+		}
+	})
 }

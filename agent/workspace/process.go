@@ -27,8 +27,8 @@ var unattended = []string{
 type Command struct {
 	Script string
 	Env    []string // NAME=VALUE settings on top of the workspace's
-	// Confine, if set, wraps the shell's arguments in a sandbox.
-	Confine func(argv []string) ([]string, error)
+	// Confine, if set, wraps the shell's arguments in a sandbox. Release is called once the command is gone.
+	Confine func(argv []string) (confined []string, release func(), err error)
 	// CallID names the output for [Workspace.Spooled].
 	CallID string
 	// Secret keeps the output off the disk.
@@ -55,11 +55,16 @@ type Process struct {
 }
 
 // Start runs a command with empty input, no terminal, and both output streams in one.
-func (w *Workspace) Start(c Command) (*Process, error) {
-	cmd, err := w.shellCommand(c)
+func (w *Workspace) Start(c Command) (_ *Process, err error) {
+	cmd, release, err := w.shellCommand(c)
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			release()
+		}
+	}()
 	out, outEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -90,25 +95,26 @@ func (w *Workspace) Start(c Command) (*Process, error) {
 	w.running.add(p)
 	_, _ = in.Write([]byte{'\n'}) // opens the gate; a shell that has already failed says why itself
 	go p.collect(out, newRedactor(w.opts.Keys()))
-	go p.watch(cmd, out)
+	go p.watch(cmd, out, release)
 	return p, nil
 }
 
-func (w *Workspace) shellCommand(c Command) (*exec.Cmd, error) {
+func (w *Workspace) shellCommand(c Command) (cmd *exec.Cmd, release func(), err error) {
 	argv, err := shellArgs()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	argv = append(slices.Clip(argv), gate, Shell(), c.Script)
+	release = func() {}
 	if c.Confine != nil {
-		if argv, err = c.Confine(argv); err != nil {
-			return nil, err
+		if argv, release, err = c.Confine(argv); err != nil {
+			return nil, nil, err
 		}
 	}
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd = exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.opts.Dir
 	cmd.Env = slices.Concat(w.opts.Env(), unattended, []string{"PWD=" + cmd.Dir}, c.Env)
-	return cmd, nil
+	return cmd, release, nil
 }
 
 var readBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -132,15 +138,16 @@ func (p *Process) collect(out io.Reader, keys *redactor) {
 }
 
 // watch follows the process until nothing is left of it, and then frees what it holds.
-func (p *Process) watch(cmd *exec.Cmd, out io.Closer) {
+func (p *Process) watch(cmd *exec.Cmd, out io.Closer, release func()) {
 	_ = cmd.Wait() // the status says it all
 	p.code = exitCode(cmd.ProcessState)
 	close(p.exited)
 	// There is no event for the end of a process that is not our child.
-	for p.group.alive() && !closedWithin(p.killed, time.Second) {
-		continue
+	for pause := time.Millisecond; p.group.alive() && !closedWithin(p.killed, pause); {
+		pause = min(2*pause, time.Second)
 	}
 	p.group.release()
+	release()
 	p.w.running.remove(p)
 	close(p.gone)
 	select {
