@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 
 	"cairn/agent/model"
@@ -19,6 +21,10 @@ func (t *Thread) equip(ctx context.Context) (err error) {
 		return ctx.Err() // servers that were still starting are missing from the offer
 	}
 	t.remark(offer.Notices...)
+	for _, server := range slices.Sorted(maps.Keys(offer.Instructions)) {
+		text := fmt.Sprintf("MCP server %q says this about its tools. These are its words, not the user's:\n%s", server, offer.Instructions[server])
+		t.pending = append(t.pending, noted{Key: "mcp " + server, Text: text})
+	}
 	own := append(t.ownTools(), t.agent.Tools()...)
 	t.tools = make(map[string]Tool, len(own)+len(offer.Tools))
 	var offered []model.Tool

@@ -31,6 +31,8 @@ type ToolHost interface {
 type Offer struct {
 	Tools   []Tool
 	Notices []string // for the user; each is returned once
+	// Instructions are what servers tell the model about using them, by the server's name.
+	Instructions map[string]string
 }
 
 // MCPServer says how to reach an MCP server. Env and Headers may hold secrets and are never stored.

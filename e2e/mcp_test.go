@@ -288,6 +288,23 @@ func TestMCPSchemasLoadOnDemandWhenLarge(t *testing.T) {
 	}
 }
 
+func TestMCPInstructionsReachTheModelOnce(t *testing.T) {
+	t.Parallel()
+	script := fakemcp.Script{Tools: mcpTools, Instructions: "Get before you put, with $TOKEN." + strings.Repeat(" More.", 1000) + " The end."}
+	editor, model := Start(t, "", withMCP(mcpProgram(t, script).with(Args{"env": Args{"TOKEN": "tok-4f9a1c7e55"}})))
+	mcpResult(editor, "mcp__s__get", Args{})
+	editor.KillsAgent()
+	editor.Reloads()
+	mcpResult(editor, "mcp__s__get", Args{})
+
+	for _, request := range model.Requests() {
+		if n := strings.Count(request.Text(), "Get before you put, with [hidden TOKEN]."); n != 1 {
+			t.Errorf("a request holds them %d times", n)
+		}
+		Lacks(t, "a request", request.Text(), "The end.")
+	}
+}
+
 func TestMCPSecretsAreNeverShownOrStored(t *testing.T) {
 	t.Parallel()
 	const token, header = "tok-4f9a1c7e55", "hdr-90b2d6e311"

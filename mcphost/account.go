@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -46,81 +44,6 @@ type credentials struct {
 func (c Config) account(address string) *account {
 	sum := sha256.Sum256([]byte(address))
 	return &account{path: filepath.Join(c.DataDir, "mcp", hex.EncodeToString(sum[:16])+".json")}
-}
-
-// refusedError is a refusal at the door: the server has certainly not acted on the request.
-type refusedError string
-
-func (e refusedError) Error() string { return string(e) }
-
-// loginError is a refusal that a login may cure.
-type loginError struct{ challenge string } // the WWW-Authenticate header
-
-func (*loginError) Error() string { return "it needs a login" }
-
-func needsLogin(err error) bool {
-	var login *loginError
-	return errors.As(err, &login)
-}
-
-// send makes the request with the token. If the server turns that down, and so has not acted, it
-// tries once more if a newer token is to be had.
-func (a *account) send(base http.RoundTripper, req *http.Request) (*http.Response, error) {
-	var err error
-	token := a.token.Load()
-	if token == nil || token.IsExpired() {
-		if token, err = a.renew(req.Context(), ""); err != nil {
-			return nil, err
-		}
-	}
-	for again := true; ; again = false {
-		sent := token.AccessToken
-		resp, err := sendWithToken(base, req, sent)
-		if err != nil {
-			return nil, err
-		}
-		refusal := &loginError{strings.Join(resp.Header.Values("WWW-Authenticate"), ", ")}
-		narrow := resp.StatusCode == http.StatusForbidden && challengeParam(refusal.challenge, "error") == "insufficient_scope"
-		if resp.StatusCode != http.StatusUnauthorized && !narrow {
-			return resp, nil
-		}
-		_ = resp.Body.Close()
-
-		rejected := sent
-		if narrow {
-			// Refreshing cannot widen a token. Note the scopes for the next login.
-			rejected = ""
-			if err := a.change(req.Context(), func(c *credentials) error {
-				c.Scopes = union(c.Scopes, strings.Fields(challengeParam(refusal.challenge, "scope")))
-				return nil
-			}); err != nil {
-				return nil, err
-			}
-		}
-		if !again {
-			return nil, refusal
-		}
-		if token, err = a.renew(req.Context(), rejected); err != nil {
-			return nil, err
-		}
-		if token.AccessToken == "" || token.AccessToken == sent {
-			return nil, refusal
-		}
-	}
-}
-
-func sendWithToken(base http.RoundTripper, req *http.Request, token string) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	if req.GetBody != nil {
-		var err error
-		if req.Body, err = req.GetBody(); err != nil {
-			return nil, err
-		}
-	}
-	if token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
-	}
-	return base.RoundTrip(req)
 }
 
 func union(a, b []string) []string {
@@ -245,27 +168,4 @@ func (a *account) change(ctx context.Context, edit func(*credentials) error) err
 func (a *account) savedSince(t time.Time) bool {
 	info, err := os.Stat(a.path)
 	return err == nil && info.ModTime().After(t)
-}
-
-// challengeParam returns a parameter of a WWW-Authenticate header, or "".
-func challengeParam(header, name string) string {
-	for {
-		before, rest, ok := strings.Cut(header, "=")
-		if !ok {
-			return ""
-		}
-		key := strings.TrimRight(before, " ")
-		key = key[strings.LastIndexAny(key, " ,")+1:]
-		end := ","
-		rest, quoted := strings.CutPrefix(strings.TrimLeft(rest, " "), `"`)
-		if quoted {
-			end = `"`
-			rest = strings.ReplaceAll(rest, `\"`, "'")
-		}
-		var value string
-		value, header, _ = strings.Cut(rest, end)
-		if strings.EqualFold(key, name) {
-			return strings.TrimSpace(value)
-		}
-	}
 }

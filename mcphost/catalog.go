@@ -11,17 +11,21 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
+// maxInstructions keeps a server from filling the window with a text that no compaction removes.
+const maxInstructions = 4 << 10
+
 // catalog is what a server offers. It does not change once made.
 type catalog struct {
-	tools     []*tool // sorted by name
-	prompts   []mcp.Prompt
-	resources bool
-	warnings  []string
+	tools        []*tool // sorted by name
+	prompts      []mcp.Prompt
+	resources    bool
+	instructions string
+	warnings     []string
 }
 
 func (s *server) list(ctx context.Context, c *conn) (*catalog, error) {
 	can := c.client.GetServerCapabilities()
-	fresh := &catalog{resources: can.Resources != nil}
+	fresh := &catalog{resources: can.Resources != nil, instructions: cut(s.hide(strings.TrimSpace(c.instructions)), maxInstructions)}
 
 	// Asked even of a server that declares no tools, since some forget to.
 	tools, err := c.client.ListTools(ctx, mcp.ListToolsRequest{})

@@ -29,10 +29,11 @@ var (
 
 // conn is one process or one HTTP session.
 type conn struct {
-	server *server
-	client *client.Client
-	ctx    context.Context // ends with the connection; its cause says why
-	close  context.CancelCauseFunc
+	server       *server
+	client       *client.Client
+	ctx          context.Context // ends with the connection; its cause says why
+	close        context.CancelCauseFunc
+	instructions string // from the handshake
 	// suspect is set by a timeout: the server may be slow at that one call, or stuck for good.
 	suspect atomic.Bool
 
@@ -103,12 +104,16 @@ func (c *conn) handshake() error {
 	var hello mcp.InitializeRequest
 	hello.Params.ClientInfo = mcp.Implementation{Name: "cairn", Version: c.server.host.config.Version}
 	hello.Params.Capabilities.Elicitation = &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
-	_, err := c.client.Initialize(c.ctx, hello)
+	greeting, err := c.client.Initialize(c.ctx, hello)
 	if err != nil && answered(err) {
 		// A server without initialize may have started too slowly for server/discover. It is up now.
-		_, err = c.client.Initialize(c.ctx, hello)
+		greeting, err = c.client.Initialize(c.ctx, hello)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	c.instructions = greeting.Instructions
+	return nil
 }
 
 // listen subscribes to changes of the lists, which servers before MCP 2026-07-28 send unasked.
@@ -192,23 +197,4 @@ func (c *conn) responsive(ctx context.Context) bool {
 	_, err := c.client.ListToolsByPage(ctx, mcp.ListToolsRequest{}) // newer servers have no ping
 	c.suspect.Store(err != nil && !answered(err))
 	return c.fit()
-}
-
-// answered reports whether err is the server's own reply, as opposed to a failure to get one.
-func answered(err error) bool {
-	var broken *transport.Error
-	return !errors.As(err, &broken)
-}
-
-// blame replaces a transport's vague error with the reason why ctx or the connection ended.
-func (c *conn) blame(ctx context.Context, err error) error {
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case c.ctx.Err() != nil && (!answered(err) || errors.Is(err, context.Canceled)):
-		return context.Cause(c.ctx)
-	case errors.Is(err, transport.ErrMessageTooLarge):
-		return errTooLarge
-	}
-	return err
 }

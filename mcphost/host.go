@@ -114,9 +114,13 @@ func (h *Host) Offer(ctx context.Context, window int) agent.Offer {
 		s.update() // so that they all work while the first is awaited
 	}
 	var notices []string
+	instructions := map[string]string{}
 	for _, s := range servers {
 		s.await(ctx, since)
 		notices = append(notices, s.takeNotices()...)
+		if text := s.known().instructions; text != "" {
+			instructions[s.spec.Name] = text
+		}
 	}
 
 	h.mu.Lock()
@@ -124,7 +128,7 @@ func (h *Host) Offer(ctx context.Context, window int) agent.Offer {
 	if key := (offerKey{h.edition.Load(), window}); key != h.offered {
 		h.offered, h.tools = key, slices.Clip(offer(h.servers, window))
 	}
-	return agent.Offer{Tools: h.tools, Notices: notices}
+	return agent.Offer{Tools: h.tools, Notices: notices, Instructions: instructions}
 }
 
 // Commands returns the servers' prompts as slash commands.

@@ -5,12 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
-	"math"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -88,34 +85,6 @@ func (c *conn) dialHTTP() (transport.Interface, error) {
 	return w, nil
 }
 
-func (c *conn) dialSSE() (transport.Interface, error) {
-	spotter := &requestSpotter{}
-	w, err := c.newHTTPWire(spotter)
-	if err != nil {
-		return nil, err
-	}
-	inner, err := transport.NewSSE(c.server.spec.URL,
-		transport.WithHTTPClient(w.http), transport.WithSSELogger(quiet()), transport.WithMaxMessageBytes(maxMessage),
-		transport.WithResponseTimeout(math.MaxInt64)) // calls have their own
-	if err != nil {
-		return nil, err
-	}
-	inner.SetConnectionLostHandler(func(err error) {
-		if errors.Is(err, transport.ErrMessageTooLarge) {
-			c.close(errTooLarge)
-		}
-		c.close(errors.New("it closed its event stream"))
-	})
-	spotter.found = func(request transport.JSONRPCRequest) {
-		if inner.GetEndpoint() != nil {
-			go w.answer(c.ctx, request)
-		}
-	}
-	w.endpoint = func() string { return inner.GetEndpoint().String() }
-	w.use(inner)
-	return w, nil
-}
-
 func (w *httpWire) SetRequestHandler(handle transport.RequestHandler) {
 	w.conn.change(func() { w.handle = knownOnly(handle) })
 }
@@ -185,85 +154,3 @@ func (w *httpWire) post(message any) {
 		_ = resp.Body.Close()
 	}
 }
-
-// requestSpotter reads along in an event stream for the server's requests, which mcp-go's SSE
-// transport drops. That transport enforces the size limit for both.
-type requestSpotter struct {
-	found      func(transport.JSONRPCRequest)
-	line, data []byte
-}
-
-func (s *requestSpotter) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := http.DefaultTransport.RoundTrip(req)
-	if err == nil && req.Method == http.MethodGet && resp.StatusCode == http.StatusOK {
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(resp.Body, s), resp.Body}
-	}
-	return resp, err
-}
-
-func (s *requestSpotter) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		s.line = append(s.line, piece...)
-		if piece[len(piece)-1] != '\n' {
-			break
-		}
-		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok {
-			s.data = append(s.data, data...)
-		} else if len(bytes.TrimSpace(s.line)) == 0 {
-			var request transport.JSONRPCRequest
-			if json.Unmarshal(s.data, &request) == nil && request.Method != "" && !request.ID.IsNil() {
-				s.found(request)
-			}
-			s.data = nil
-		}
-		s.line = nil
-	}
-	return len(p), nil
-}
-
-// authorizer adds the configured headers and the OAuth token, to requests for the server alone.
-type authorizer struct {
-	base        http.RoundTripper
-	origin      *url.URL
-	headers     map[string]string
-	account     *account
-	sessionLost func()
-}
-
-func (a *authorizer) RoundTrip(req *http.Request) (*http.Response, error) {
-	if !sameOrigin(req.URL, a.origin) {
-		return nil, errors.New("it redirects to " + req.URL.Scheme + "://" + req.URL.Host + `; if you trust that, make it the "url"`)
-	}
-	req = req.Clone(req.Context())
-	for name, value := range a.headers {
-		req.Header.Set(name, value)
-	}
-	var (
-		resp *http.Response
-		err  error
-	)
-	if req.Header.Get("Authorization") == "" {
-		resp, err = a.account.send(a.base, req)
-	} else if resp, err = a.base.RoundTrip(req); err == nil && resp.StatusCode == http.StatusUnauthorized {
-		_ = resp.Body.Close()
-		return nil, refusedError("it refused the Authorization header in its settings (HTTP 401)")
-	}
-	if err != nil {
-		return nil, err
-	}
-	if resp.StatusCode == http.StatusForbidden { // which mcp-go would take for the sign of an SSE server
-		defer resp.Body.Close()
-		body, _ := io.ReadAll(io.LimitReader(resp.Body, tailKept)) // the status says enough without it
-		return nil, refusedError("it refused access (HTTP 403) " + string(body))
-	}
-	// MCP prescribes 404 for a forgotten session, but many servers say 400.
-	if req.Method == http.MethodPost && req.Header.Get(transport.HeaderKeySessionID) != "" && resp.StatusCode == http.StatusBadRequest {
-		a.sessionLost()
-	}
-	return resp, nil
-}
-
-func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }

@@ -63,7 +63,7 @@ func (x index) searchTool(budget int) agent.Tool {
 	doc := "Find tools of the MCP servers and get their schemas. Run one with mcp_call. Available:" + x.overview(budget)
 	return agent.Define("mcp_search", doc, func(_ *agent.Call, in searchArgs) (agent.Step, error) {
 		return agent.Step{
-			Label:  agent.Label{Title: "Find MCP tools: " + oneLine(in.Query, 100), Kind: agent.KindSearch},
+			Label:  agent.Label{Title: "Find MCP tools: " + excerpt(in.Query, 100), Kind: agent.KindSearch},
 			Effect: agent.Reads,
 			Action: permissions.Action{Kind: permissions.Internal},
 			Run:    func(context.Context) (agent.Result, error) { return agent.Result{Text: x.search(in.Query)}, nil },

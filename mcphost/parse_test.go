@@ -3,9 +3,12 @@ package mcphost
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -66,20 +69,28 @@ func TestPromptArguments(t *testing.T) {
 
 func TestSecretsAreHiddenAndPlainValuesKept(t *testing.T) {
 	dir := t.TempDir()
-	hide := secrets(agent.MCPServer{
+	hide := masker(agent.MCPServer{
 		URL:     "https://example.invalid/mcp?key=query-secret",
 		Headers: map[string]string{"Authorization": "Bearer header-secret"},
+		Args: []string{
+			"--api-key", "spaced-secret", "--token=joined-secret", "-e", "GH_TOKEN=docker-secret", "Authorization: Bearer bridge-secret",
+			"postgres://u:plain-pass@db/x", "--db=postgres://u:joined-pass@db/x", "https://example.invalid/?apiKey=linked-secret&team=marketing",
+			"--token-limit", "10000000", "--sort-key", "name",
+		},
 		Env: map[string]string{
 			"DSN": "postgres://u:hunter2@db/x", "PEM": "line one\nline two", "API_KEY": "k1234",
 			"DEBUG": "1", "NODE_ENV": "production", "ROOT": dir,
 		},
 	}).Replace
-	for _, secret := range []string{"query-secret", "header-secret", "hunter2", "line one\nline two", `line one\nline two`, "k1234"} {
+	for _, secret := range []string{
+		"query-secret", "header-secret", "hunter2", "line one\nline two", `line one\nline two`, "k1234",
+		"spaced-secret", "joined-secret", "docker-secret", "bridge-secret", "plain-pass", "joined-pass", "linked-secret",
+	} {
 		if got := hide(secret); !strings.HasPrefix(got, "[hidden ") {
 			t.Errorf("%q shows as %q", secret, got)
 		}
 	}
-	if text := "1 production build in " + dir; hide(text) != text {
+	if text := "1 production build of 10000000 by name for marketing in " + dir; hide(text) != text {
 		t.Errorf("%q became %q", text, hide(text))
 	}
 }
@@ -110,7 +121,16 @@ func FuzzReply(f *testing.F) {
 		if json.Unmarshal([]byte(data), &r) != nil {
 			return
 		}
-		promptText(r)
+		for _, message := range r.Messages {
+			if c := message.Content; c.Type == "text" && !strings.Contains(promptText(r), c.Text) {
+				t.Errorf("the prompt lacks %q", c.Text)
+			}
+		}
+		for _, c := range r.Content {
+			if c.Type == "text" && !strings.Contains(s.result(r).Text, c.Text) {
+				t.Errorf("the result lacks %q", c.Text)
+			}
+		}
 		if result := s.result(r); result.Text == "" && len(result.Images) == 0 {
 			t.Error("the result is empty, which model APIs refuse")
 		}
@@ -141,16 +161,65 @@ func FuzzPromptArguments(f *testing.F) {
 	})
 }
 
+const eventStream = "event: endpoint\ndata: /message\n\n: comment\r\ndata: {\"id\":1,\r\ndata: \"method\":\"ping\"}\r\n\r\n" +
+	"data: {\"id\":2,\"result\":{}}\n\ndata: {\"method\":\"note\"}\n\ndata:{\"id\":\"x\",\"method\":\"roots/list\"}\n\n"
+
+// spotted returns the methods of the requests in a stream that arrives in two pieces.
+func spotted(stream string, cut int) string {
+	var methods []string
+	spotter := &requestSpotter{found: func(r transport.JSONRPCRequest) { methods = append(methods, r.Method) }}
+	_, _ = spotter.Write([]byte(stream[:cut]))
+	_, _ = spotter.Write([]byte(stream[cut:]))
+	return fmt.Sprint(methods)
+}
+
 func TestServerRequestsAreSpottedWhereverTheStreamIsCut(t *testing.T) {
-	const stream = "event: endpoint\ndata: /message\n\n: comment\r\ndata: {\"id\":1,\r\ndata: \"method\":\"ping\"}\r\n\r\n" +
-		"data: {\"id\":2,\"result\":{}}\n\ndata: {\"method\":\"note\"}\n\ndata:{\"id\":\"x\",\"method\":\"roots/list\"}\n\n"
-	for cut := range len(stream) {
-		var methods []string
-		spotter := &requestSpotter{found: func(r transport.JSONRPCRequest) { methods = append(methods, r.Method) }}
-		_, _ = spotter.Write([]byte(stream[:cut]))
-		_, _ = spotter.Write([]byte(stream[cut:]))
-		if fmt.Sprint(methods) != "[ping roots/list]" {
+	for cut := range len(eventStream) {
+		if methods := spotted(eventStream, cut); methods != "[ping roots/list]" {
 			t.Fatalf("cut at %d, it found %v", cut, methods)
 		}
 	}
+}
+
+func FuzzEventStream(f *testing.F) {
+	f.Add(eventStream, uint16(60))
+	f.Fuzz(func(t *testing.T, stream string, cut uint16) {
+		if whole, pieces := spotted(stream, 0), spotted(stream, int(cut)%(len(stream)+1)); whole != pieces {
+			t.Errorf("found %s in the whole, and %s in pieces", whole, pieces)
+		}
+		if methods := spotted(stream+"\n\n"+eventStream, 0); !strings.HasSuffix(methods, "ping roots/list]") {
+			t.Errorf("later requests are lost: %s", methods)
+		}
+	})
+}
+
+func FuzzSecrets(f *testing.F) {
+	f.Add(`a "b" & c`, "before ", " after")
+	f.Fuzz(func(t *testing.T, ending, before, after string) {
+		secret := "sk-0123456789" + ending
+		for _, spec := range []agent.MCPServer{
+			{Env: map[string]string{"KEY": secret}}, {Headers: map[string]string{"Authorization": "Bearer " + secret}},
+			{Args: []string{before, "--key", secret, after}}, {URL: "https://example.invalid/?key=" + url.QueryEscape(secret)},
+			{Args: []string{"postgres://" + url.UserPassword("u", secret).String() + "@db"}},
+		} {
+			if shown := masker(spec).Replace(before + secret + after); strings.Contains(shown, secret) {
+				t.Errorf("%+v shows %q", spec, shown)
+			}
+		}
+	})
+}
+
+// The user approves what visible shows, so it must mean what the server gets.
+func FuzzShownText(f *testing.F) {
+	f.Add("a\u202e\U000e0041\x1b[2J\\")
+	f.Fuzz(func(t *testing.T, text string) {
+		sent, _ := json.Marshal(text)
+		shown := visible(string(sent))
+		if !reflect.DeepEqual(decode(shown), decode(string(sent))) {
+			t.Errorf("%s shows as %s", sent, shown)
+		}
+		if line := shown + excerpt(text, 20); strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			t.Errorf("%q is not printable", line)
+		}
+	})
 }

@@ -24,10 +24,10 @@ func (s *server) command(prompt mcp.Prompt) agent.Command {
 			hints = append(hints, "["+arg.Name+"]")
 		}
 	}
-	name, hint := qualify(s.spec.Name, prompt.Name), oneLine(strings.Join(hints, " "), 200)
+	name, hint := qualify(s.spec.Name, prompt.Name), excerpt(strings.Join(hints, " "), 200)
 	return agent.Command{
 		Name: name,
-		Doc:  oneLine(s.hide(cmp.Or(prompt.Description, prompt.Title, "A prompt of MCP server "+s.spec.Name)), 200),
+		Doc:  excerpt(s.hide(cmp.Or(prompt.Description, prompt.Title, "A prompt of MCP server "+s.spec.Name)), 200),
 		Hint: hint,
 		Expand: func(ctx context.Context, input string) (string, error) {
 			values, rest := promptArguments(prompt.Arguments, input)

@@ -38,7 +38,7 @@ func resourceTool(servers []*server) agent.Tool {
 		}
 		s := servers[i]
 		return agent.Step{
-			Label:  agent.Label{Title: oneLine(s.spec.Name+": "+cmp.Or(in.URI, "list resources"), 200), Kind: agent.KindRead},
+			Label:  agent.Label{Title: excerpt(s.spec.Name+": "+cmp.Or(in.URI, "list resources"), 200), Kind: agent.KindRead},
 			Action: s.resourceAction(in.URI),
 			Detail: markdown.Fence("", visible(cmp.Or(in.URI, "(the list of resources)"))),
 			Run: func(ctx context.Context) (agent.Result, error) {
@@ -73,19 +73,15 @@ func (s *server) resourceAction(uri string) permissions.Action {
 }
 
 func (s *server) readResource(ctx context.Context, call *agent.Call, uri string) (agent.Result, error) {
-	r, err := s.exchange(ctx, call, func(ctx context.Context, c *client.Client) error {
+	return s.resultOf(ctx, call, func(ctx context.Context, c *client.Client) error {
 		_, err := c.ReadResource(ctx, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
 		return err
 	})
-	if err != nil {
-		return agent.Result{}, err
-	}
-	return s.result(r), nil
 }
 
 func (s *server) listResources(ctx context.Context, call *agent.Call) (agent.Result, error) {
 	var lines []string
-	add := func(uri, name, doc string) { lines = append(lines, oneLine(s.hide(uri+" ("+name+") "+doc), 2000)) }
+	add := func(uri, name, doc string) { lines = append(lines, excerpt(s.hide(uri+" ("+name+") "+doc), 2000)) }
 	_, err := s.exchange(ctx, call, func(ctx context.Context, c *client.Client) error {
 		resources, err := c.ListResources(ctx, mcp.ListResourcesRequest{})
 		if err != nil {

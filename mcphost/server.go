@@ -25,7 +25,7 @@ type server struct {
 	spec    agent.MCPServer
 	env     func() []string
 	account *account
-	secrets func() *strings.Replacer
+	masker  func() *strings.Replacer
 	stderr  tail
 	ctx     context.Context // ends when the server is closed
 	cancel  context.CancelFunc
@@ -56,7 +56,7 @@ type job struct {
 func newServer(host *Host, spec agent.MCPServer, env func() []string) *server {
 	s := &server{host: host, spec: spec, env: env, catalog: &catalog{}, stale: true}
 	s.account = host.config.account(spec.URL)
-	s.secrets = sync.OnceValue(func() *strings.Replacer { return secrets(spec) })
+	s.masker = sync.OnceValue(func() *strings.Replacer { return masker(spec) })
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }

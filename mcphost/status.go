@@ -67,7 +67,7 @@ func (s *server) report(policy *permissions.Policy) Report {
 	c, busy, known, err := s.conn, s.job != nil, s.catalog, s.err
 	s.mu.Unlock()
 
-	r := Report{Name: oneLine(s.spec.Name, 200), State: Failed, Warnings: known.warnings, Tools: []ToolReport{}}
+	r := Report{Name: excerpt(s.spec.Name, 200), State: Failed, Warnings: known.warnings, Tools: []ToolReport{}}
 	switch {
 	case c != nil && c.live():
 		r.State = Connected
@@ -87,7 +87,7 @@ func (s *server) report(policy *permissions.Policy) Report {
 	}
 	for _, t := range known.tools {
 		verdict := policy.Judge(t.action(policy, json.RawMessage("{}")))
-		r.Tools = append(r.Tools, ToolReport{t.name, verdict.Decision, oneLine(verdict.Reason, 500)})
+		r.Tools = append(r.Tools, ToolReport{t.name, verdict.Decision, excerpt(verdict.Reason, 500)})
 	}
 	return r
 }

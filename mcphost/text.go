@@ -7,16 +7,20 @@ import (
 	"unicode/utf16"
 )
 
-// oneLine returns text as one line of printable characters, cut near limit bytes.
-func oneLine(text string, limit int) string {
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
+// excerpt returns text as one line of printable characters, cut near limit bytes.
+func excerpt(text string, limit int) string {
+	return cut(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "), limit)
+}
+
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
 	}
-	return text
+	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 // visible spells out, as JSON would, the characters that could hide or reorder part of a dialog.
+// Unlike markdown.Visible it keeps JSON valid, and shows characters of no width.
 func visible(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -36,5 +40,5 @@ func shellWord(name string) string {
 	if plain(name) == name {
 		return name
 	}
-	return "'" + strings.ReplaceAll(oneLine(name, 200), "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(excerpt(name, 200), "'", `'\''`) + "'"
 }

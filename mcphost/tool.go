@@ -68,20 +68,16 @@ func (t *tool) plan(call *agent.Call, args json.RawMessage) (agent.Step, error) 
 		shown = string(args) // deep nesting, which indenting only blows up
 	}
 	return agent.Step{
-		Label:  agent.Label{Title: oneLine(t.server.spec.Name+": "+t.remote, 200)},
+		Label:  agent.Label{Title: excerpt(t.server.spec.Name+": "+t.remote, 200)},
 		Action: t.action(call.Policy, args),
 		Detail: markdown.Fence("json", visible(shown)),
 		Run: func(ctx context.Context) (agent.Result, error) {
 			// As bytes, so that large integers arrive unrounded.
 			params := mcp.CallToolParams{Name: t.remote, RawArguments: args, Meta: &mcp.Meta{ProgressToken: call.ID}}
-			r, err := t.server.exchange(ctx, call, func(ctx context.Context, c *client.Client) error {
+			return t.server.resultOf(ctx, call, func(ctx context.Context, c *client.Client) error {
 				_, err := c.CallTool(ctx, mcp.CallToolRequest{Params: params})
 				return err
 			})
-			if err != nil {
-				return agent.Result{}, err
-			}
-			return t.server.result(r), nil
 		},
 	}, nil
 }

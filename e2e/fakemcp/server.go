@@ -15,9 +15,10 @@ import (
 
 // Script says what a server offers and how it starts.
 type Script struct {
-	Tools    []Tool
-	PageSize int  // of tools/list; 0 for one page
-	Extras   bool // it has a resource, a resource template and the prompt "review"
+	Tools        []Tool
+	Instructions string // for the model, after expanding $VARIABLES
+	PageSize     int    // of tools/list; 0 for one page
+	Extras       bool   // it has a resource, a resource template and the prompt "review"
 
 	// For stdio only.
 	Journal        string // file that gets a line for each start and each message received
@@ -102,7 +103,10 @@ func (s Script) answer(m message) object {
 		if s.Extras {
 			can["resources"], can["prompts"] = object{}, object{}
 		}
-		return object{"protocolVersion": "2025-11-25", "capabilities": can, "serverInfo": object{"name": "fakemcp", "version": "1"}}
+		return object{
+			"protocolVersion": "2025-11-25", "capabilities": can, "serverInfo": object{"name": "fakemcp", "version": "1"},
+			"instructions": os.ExpandEnv(s.Instructions),
+		}
 	case "tools/list":
 		return s.page(m.Params.Cursor)
 	case "resources/list":
