@@ -10,7 +10,7 @@ import (
 // Escape returns one line of Markdown that renders as the text.
 func Escape(text string) string {
 	var b strings.Builder
-	for _, r := range oneLine(text) {
+	for _, r := range unbroken(text) {
 		if strings.ContainsRune("\\`*_[]<>&~|#$", r) {
 			b.WriteByte('\\')
 		}
@@ -21,7 +21,7 @@ func Escape(text string) string {
 
 // Code returns the text as a code span, on one line.
 func Code(text string) string {
-	text = oneLine(text)
+	text = unbroken(text)
 	mark := delimiter(text, 1)
 	if len(mark) > 1 {
 		text = " " + text + " "
@@ -71,6 +71,12 @@ func delimiter(text string, n int) string {
 	return strings.Repeat("`", n)
 }
 
-func oneLine(text string) string {
+// OneLine returns the words of the text with single spaces between them, and no control characters.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// unbroken takes out only line breaks, since other spacing may matter in code.
+func unbroken(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }), " ")
 }

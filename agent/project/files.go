@@ -15,9 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"cairn/agent/workspace"
 	"cairn/permissions"
 )
 
@@ -99,11 +97,11 @@ func read(path, root string) (string, error) {
 	if len(data) > maxFileSize {
 		return "", errors.New("it is over the limit of 1 MiB")
 	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	if err != nil || strings.Contains(text, "\x00") {
+	text, isText := workspace.Decode(data)
+	if !isText || strings.Contains(text, "\x00") {
 		return "", errors.New("it is not text; save it as UTF-8")
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(text, "\uFFFD")), nil
+	return strings.ReplaceAll(workspace.ToLF(text), "\r", "\n"), nil
 }
 
 func checkTarget(target, root string) error {

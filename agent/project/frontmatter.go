@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"cairn/agent/markdown"
 )
 
 // The limits of the Agent Skills format, in characters. Profiles keep to them too.
@@ -50,7 +52,7 @@ func parsePage(text string) (page, error) {
 func parseFields(text string) (map[string]yaml.Node, error) {
 	var written map[string]yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &written); err != nil {
-		return nil, fmt.Errorf(`its front matter is not YAML (%s); put quotes around a value that contains ": "`, oneLine(err.Error()))
+		return nil, fmt.Errorf(`its front matter is not YAML (%s); put quotes around a value that contains ": "`, markdown.OneLine(err.Error()))
 	}
 	fields := make(map[string]yaml.Node, len(written))
 	for key, value := range written {
@@ -69,7 +71,7 @@ func (p page) text(key string) (string, error) {
 	if node := p.fields[key]; node.Decode(&value) != nil {
 		return "", fmt.Errorf("its %s must be text", key)
 	}
-	return oneLine(value), nil
+	return markdown.OneLine(value), nil
 }
 
 // heading returns the name, or fallback if there is none, and the description.
@@ -100,8 +102,4 @@ func validName(name string) bool {
 		}
 	}
 	return utf8.RuneCountInString(name) <= maxName
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -32,8 +32,8 @@ func Profiles(dir, userDir string) (profiles []Profile, problems []string) {
 	byName := map[string]Profile{}
 	for _, p := range places {
 		for _, file := range p.names() {
-			stem, markdown := strings.CutSuffix(strings.ToLower(file), ".md")
-			if !markdown || strings.HasPrefix(file, ".") {
+			stem, isPage := strings.CutSuffix(strings.ToLower(file), ".md")
+			if !isPage || strings.HasPrefix(file, ".") {
 				continue
 			}
 			path := filepath.Join(p.dir, file)

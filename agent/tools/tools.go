@@ -7,9 +7,9 @@ package tools
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"cairn/agent"
+	"cairn/agent/markdown"
 	"cairn/agent/model"
 	"cairn/permissions"
 )
@@ -56,7 +56,7 @@ func editStep(call *agent.Call, verb string, paths ...string) agent.Step {
 // brief shortens text from the model to fit in a title.
 func brief(text string) string {
 	const width = 60
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	runes := []rune(markdown.OneLine(text))
 	if len(runes) > width {
 		return string(runes[:width-1]) + "…"
 	}

@@ -35,7 +35,7 @@ func formOf(data []byte) (f form, text string, ok bool) {
 func (f form) store(buffer string) []byte {
 	buffer = strings.TrimPrefix(buffer, string(utf8BOM))
 	if f.crlf {
-		buffer = toCRLF(buffer)
+		buffer = ToCRLF(buffer)
 	}
 	return f.enc.Bytes(buffer)
 }
@@ -44,7 +44,7 @@ func (f form) store(buffer string) []byte {
 // restore them on saving; others pass the bytes through.
 func mirror(buffer, text string) string {
 	if !strings.Contains(buffer, "\r\n") {
-		text = toLF(text)
+		text = ToLF(text)
 	}
 	if strings.HasPrefix(buffer, string(utf8BOM)) {
 		text = string(utf8BOM) + text
@@ -83,7 +83,7 @@ var fingerprintSeed = maphash.MakeSeed()
 
 // fingerprint is the same for texts that an editor shows alike.
 func fingerprint(text string) uint64 {
-	text = strings.ReplaceAll(toLF(strings.TrimPrefix(text, string(utf8BOM))), "\r", "\n")
+	text = strings.ReplaceAll(ToLF(strings.TrimPrefix(text, string(utf8BOM))), "\r", "\n")
 	return maphash.String(fingerprintSeed, text)
 }
 

@@ -156,13 +156,13 @@ func (s Span) Cut(ctx context.Context, text io.Reader) (string, error) {
 				valid(string(part)), first, first, skipped+len(part)+1), nil
 		}
 		if tooLong || next-first == cmp.Or(max(s.Lines, 0), pageLines) {
-			return fmt.Sprintf("%s[Lines %d-%d shown. Continue with read_file offset=%d.]", toLF(page.String()), first, next-1, next), nil
+			return fmt.Sprintf("%s[Lines %d-%d shown. Continue with read_file offset=%d.]", ToLF(page.String()), first, next-1, next), nil
 		}
 		page.WriteString(shown)
 		room -= max(len(shown), len(line))
 		next++
 	}
-	return toLF(page.String()), nil
+	return ToLF(page.String()), nil
 }
 
 // fitting returns the whole characters at the start of line that take no more than room when shown.

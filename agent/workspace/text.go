@@ -87,6 +87,8 @@ func Unified(path, before, after string) string {
 
 func valid(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
-func toLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
+// ToLF ends each line with LF. A lone CR stays.
+func ToLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
-func toCRLF(s string) string { return strings.ReplaceAll(toLF(s), "\n", "\r\n") }
+// ToCRLF ends each line with CRLF.
+func ToCRLF(s string) string { return strings.ReplaceAll(ToLF(s), "\n", "\r\n") }

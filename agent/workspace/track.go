@@ -248,7 +248,7 @@ func checkedOut(e indexEntry, blob []byte) version {
 		v.mode = 0o755
 	}
 	if blob != nil && e.size > int64(len(blob)) {
-		v.data = []byte(toCRLF(string(blob)))
+		v.data = []byte(ToCRLF(string(blob)))
 	}
 	v.unknown = blob == nil || !strings.HasPrefix(e.mode, "100") || e.size != 0 && e.size != int64(len(v.data))
 	return v

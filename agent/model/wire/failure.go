@@ -10,9 +10,10 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"cairn/agent/markdown"
 )
 
 // cause sorts failures by what to do about them.
@@ -166,8 +167,7 @@ func (c *Client) describe(f *failure, key string) string {
 			text = strings.ReplaceAll(text, secret, "[redacted]")
 		}
 	}
-	text = strings.Join(strings.FieldsFunc(validText(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	text = strings.TrimRight(fmt.Sprintf("%.600s", text), ".")
+	text = strings.TrimRight(fmt.Sprintf("%.600s", markdown.OneLine(validText(text))), ".: ")
 	switch {
 	case !f.quoted:
 		return fmt.Sprintf("%s %s.", c.name, text)

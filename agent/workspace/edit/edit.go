@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"cairn/agent/workspace"
 )
 
 // Replacement swaps one text for another, verbatim.
@@ -32,7 +34,7 @@ func (r Replacement) Apply(text string) (string, Outcome, error) {
 	if r.Old == r.New {
 		return "", Outcome{}, errors.New("old_string and new_string are the same")
 	}
-	old, replacement := toLF(r.Old), toLF(r.New)
+	old, replacement := workspace.ToLF(r.Old), workspace.ToLF(r.New)
 	spans, loose := findExact(text, old, !r.All), false
 	if len(spans) == 0 {
 		spans, loose = findLoose(text, old), true
@@ -72,9 +74,9 @@ func Overwrite(text, content string) string {
 	case 0:
 		return content
 	case lf:
-		return strings.ReplaceAll(toLF(content), "\n", "\r\n")
+		return workspace.ToCRLF(content)
 	}
-	return rewrite(text, toLF(text), toLF(content), usualEnding(text))
+	return rewrite(text, workspace.ToLF(text), workspace.ToLF(content), usualEnding(text))
 }
 
 // Storable checks that an edit can be written to a file whose character set may be unknown.

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"cairn/agent/workspace"
 )
 
 func TestReplacement(t *testing.T) {
@@ -34,15 +36,15 @@ func textOf(pieces ...string) *rapid.Generator[string] {
 func TestExactReplacementIsPlainReplacementWhateverTheEndings(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := textOf("a", "b", " ", "\t", "\n", "\r\n").Draw(t, "text") + "a"
-		view := toLF(text)
+		view := workspace.ToLF(text)
 		from := rapid.IntRange(0, len(view)-1).Draw(t, "from")
 		old := view[from:rapid.IntRange(from+1, len(view)).Draw(t, "to")]
 		replacement := textOf("a", "$1", " ", "\t", "\n").Filter(func(s string) bool { return s != old }).Draw(t, "new")
 		got, outcome, err := Replacement{Old: old, New: replacement, All: true}.Apply(text)
-		if err != nil || outcome.Count != strings.Count(view, old) || toLF(got) != strings.ReplaceAll(view, old, replacement) {
+		if err != nil || outcome.Count != strings.Count(view, old) || workspace.ToLF(got) != strings.ReplaceAll(view, old, replacement) {
 			t.Fatalf("got %q, %v, %v", got, outcome, err)
 		}
-		if text == view && got != toLF(got) {
+		if text == view && got != workspace.ToLF(got) {
 			t.Fatalf("CRLF appeared in %q", got)
 		}
 	})
@@ -99,7 +101,7 @@ func FuzzReplacement(f *testing.F) {
 		if err != nil {
 			return
 		}
-		spans := slices.Concat(findExact(text, toLF(old), true), findLoose(text, toLF(old)))
+		spans := slices.Concat(findExact(text, workspace.ToLF(old), true), findLoose(text, workspace.ToLF(old)))
 		if s := spans[0]; !strings.HasPrefix(got, text[:s.start]) || !strings.HasSuffix(got, text[s.end:]) {
 			t.Fatalf("bytes outside the match changed: %q", got)
 		}

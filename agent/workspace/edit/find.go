@@ -6,17 +6,17 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"cairn/agent/workspace"
 )
 
 // span is a range of bytes.
 type span struct{ start, end int }
 
-func toLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
-
 // findExact returns where old occurs, with LF standing for CRLF too. To learn whether a match is
 // unique it counts overlapping ones, and only as many as an error would list.
 func findExact(text, old string, unique bool) []span {
-	view := toLF(text)
+	view := workspace.ToLF(text)
 	var spans []span
 	raw, seen := 0, 0 // one position, in text and in view
 	advance := func(raw, n int) int {
