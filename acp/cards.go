@@ -147,6 +147,7 @@ func whyFailed(s agent.Card) string {
 	if s.Status != agent.StatusFailed || s.Kind == agent.KindExecute || why == "" {
 		return ""
 	}
+	why, _, _ = strings.Cut(why, "; ") // what follows tells the model how to go on
 	return fmt.Sprintf(" — %.120s", why)
 }
 

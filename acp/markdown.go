@@ -50,8 +50,6 @@ func isMarkup(word string) bool {
 	return false
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 // ending returns about the last limit bytes of text, marking a cut.
 func ending(text string, limit int) string {
 	if len(text) <= limit {

@@ -124,7 +124,7 @@ func (c *conn) run(ctx context.Context, r *request, s *session, blocks []agent.B
 	if ctx.Err() != nil || c.alive.Err() != nil || stop == agent.StopCancelled {
 		return agent.StopCancelled, nil
 	}
-	s.view.conclude(err)
+	s.view.conclude(stop, err)
 	return stop, err
 }
 

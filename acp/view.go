@@ -170,12 +170,14 @@ func (v *view) userSpoke() { v.locked(v.root.interject) }
 
 // conclude makes a turn end in words. Without any it looks stuck in JetBrains IDEs, and Zed's error
 // banner may show an older error or none.
-func (v *view) conclude(err error) {
+func (v *view) conclude(stop agent.Stop, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {
 	case err != nil:
 		v.say(v.root, agentChunk, uuid.NewString(), prose(err.Error()))
+	case stop == agent.StopMaxTokens:
+		v.say(v.root, agentChunk, uuid.NewString(), "The reply was cut off at the model's output limit.")
 	case !v.root.spoke:
 		v.say(v.root, agentChunk, uuid.NewString(), "The turn ended without a reply.")
 	}

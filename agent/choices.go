@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -73,15 +74,29 @@ func (t *Thread) Choices() []Choice {
 			known = slices.Insert(known, 0, model.Info{Name: now.Model})
 		}
 		if now.Model != "" {
-			choices = append(choices, Choice{ID: "model", Name: "Model", Current: now.Model, Values: mapped(known, func(info model.Info) Value {
-				return Value{ID: info.Name, Name: cmp.Or(info.Title, info.Name), Doc: info.Name}
-			})})
+			choices = append(choices, Choice{ID: "model", Name: "Model", Current: now.Model, Values: modelValues(known)})
 		}
 	}
 	levels := append([]string{defaultThinking}, model.ThinkingLevels...)
 	return append(choices, Choice{ID: "thinking", Name: "Thinking", Current: now.Thinking, Values: mapped(levels, func(level string) Value {
 		return Value{ID: level, Name: "Thinking: " + level}
 	})})
+}
+
+// modelValues names each model's provider where there are several, which may offer the same ones.
+func modelValues(known []model.Info) []Value {
+	provider := func(info model.Info) string {
+		name, _, _ := strings.Cut(info.Name, "/")
+		return name
+	}
+	several := slices.ContainsFunc(known, func(info model.Info) bool { return provider(info) != provider(known[0]) })
+	return mapped(known, func(info model.Info) Value {
+		name := cmp.Or(info.Title, info.Name)
+		if several && info.Title != "" {
+			name += " (" + provider(info) + ")"
+		}
+		return Value{ID: info.Name, Name: name, Doc: info.Name}
+	})
 }
 
 func (s *session) showChoices() {

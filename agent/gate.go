@@ -194,8 +194,11 @@ func (t *Thread) confirm(ctx context.Context, title, text string) (yes bool, err
 		yes = option.Kind == AllowOnce
 		return err
 	})
-	if card.Status = StatusFailed; yes {
-		card.Status = StatusCompleted
+	switch card.Status = StatusFailed; {
+	case yes:
+		card.Status, card.Title = StatusCompleted, title+" Yes."
+	case err == nil:
+		card.Title = title + " No."
 	}
 	t.show(card)
 	return yes, err

@@ -29,7 +29,7 @@ func (t *Thread) askModel(ctx context.Context) (reply *model.Reply, err error) {
 		}
 		t.learnWindow(overflow)
 		if compactErr := t.compact(ctx, "", true); compactErr != nil {
-			return fmt.Errorf("%w However, %w", err, compactErr)
+			return fmt.Errorf("%w\n\nCompacting was tried, but %w", err, compactErr)
 		}
 		if reply, err = t.stream(ctx); asOverflow(err) != nil {
 			return fmt.Errorf("%w %s", err, t.stillTooLong())

@@ -88,7 +88,12 @@ func (t *Thread) revert(ctx context.Context, ev *rewound, heading string, change
 	}
 	ev.Text = heading
 	if len(ev.Changes) > 0 {
-		ev.Text += "\n\nRestored:\n\n" + bullets(mapped(pathsOf(ev.Changes), markdown.Code))
+		ev.Text += "\n\nFiles:\n\n" + bullets(mapped(ev.Changes, func(c change) string {
+			if c.After == "" {
+				return markdown.Code(c.Path) + " deleted"
+			}
+			return markdown.Code(c.Path) + " restored"
+		}))
 	}
 	if len(left) > 0 {
 		verb := "undone"

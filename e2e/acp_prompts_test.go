@@ -191,5 +191,5 @@ func TestStopReasons(t *testing.T) {
 		return fakemodel.Reply{Text: "Once upon", Stop: "max_tokens"}
 	})
 	request.Replies(fakemodel.Reply{Text: "Once upon", Stop: "max_tokens"})
-	editor.Turn().Stops("max_tokens", "Once upon")
+	editor.Turn().Stops("max_tokens", "Once upon", "cut off")
 }

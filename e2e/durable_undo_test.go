@@ -61,7 +61,7 @@ func TestUndoAndRedoMoveFilesConversationAndPlanTogether(t *testing.T) {
 			editor.HasFile("a.txt", content)
 			durableHasPlan(editor, plan)
 		}
-		step("/undo", "Second job.", "one\n", "[{first pending}]")
+		step("/undo", "`a.txt` restored\n- `new/empty.txt` deleted", "one\n", "[{first pending}]")
 		editor.HasNoFile("new/empty.txt")
 		step("/undo", "First job.", "zero\n", "[]")
 		editor.Says("/undo").Ends("nothing to undo")

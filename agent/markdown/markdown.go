@@ -57,6 +57,9 @@ func Visible(text string) string {
 	return b.String()
 }
 
+// Line is [Visible] for a title, a label or a table's cell: each run of white space becomes one space.
+func Line(text string) string { return Visible(strings.Join(strings.Fields(text), " ")) }
+
 // delimiter returns at least n backticks, and more than any run of them in the text.
 func delimiter(text string, n int) string {
 	run := 0

@@ -87,11 +87,12 @@ func (c *Config) wants(f *file) (wants []string) {
 // Question returns the text of the dialog that asks for trust, in Markdown.
 func (p *Project) Question() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "This project's settings want to %s. Trust them only if you trust its authors. "+
-		"Its restrictions apply either way.\n", strings.Join(p.Wants, "; "))
 	for _, f := range p.Files {
-		fmt.Fprintf(&text, "\n%s\n", markdown.Fence("jsonc", fmt.Sprintf("// %q\n%s", f.Path, f.JSON)))
+		fmt.Fprintf(&text, "%s\n\n", markdown.Fence("jsonc", fmt.Sprintf("// %q\n%s", f.Path, f.JSON)))
 	}
+	// This comes last, so that it is in sight beside the answers however long the files are.
+	fmt.Fprintf(&text, "These settings want to:\n\n- %s\n\nTrust them only if you trust the project's authors. "+
+		"What they restrict applies either way.\n", strings.Join(p.Wants, "\n- "))
 	return text.String()
 }
 

@@ -13,7 +13,7 @@ func Safe(text string) string {
 }
 
 // Line is [Safe] for text that must stay on one line, or in one cell of a table.
-func Line(text string) string { return strings.Join(strings.Fields(Safe(text)), " ") }
+func Line(text string) string { return markdown.Line(strings.ToValidUTF8(text, "\uFFFD")) }
 
 // Plain is [Safe] for cairn's own Markdown. It drops the escapes and the fences, which only a
 // renderer needs, and leaves code exactly as it is.
