@@ -196,6 +196,10 @@ func (c *card) remark() string {
 func diffs(all []agent.Diff) []toolContent {
 	content := make([]toolContent, len(all))
 	for i, d := range all {
+		if d.Before != nil && d.After != nil {
+			before, after := excerpt(*d.Before, *d.After)
+			d.Before, d.After = &before, &after
+		}
 		content[i] = toolContent{Type: "diff", Path: d.Path, OldText: d.Before, NewText: cmp.Or(d.After, new(""))}
 	}
 	return content

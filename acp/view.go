@@ -76,7 +76,9 @@ func (v *view) replay(run func() error) error {
 
 // Show implements [agent.Frontend].
 func (v *view) Show(update agent.Update) {
-	v.out.waitForRoom(context.Background())
+	if !isLiveOutput(update) {
+		v.out.waitForRoom(context.Background())
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch u := update.(type) {
@@ -102,6 +104,18 @@ func (v *view) Show(update agent.Update) {
 	default:
 		v.show(v.root, update)
 	}
+}
+
+// isLiveOutput spots the updates that do not wait for the editor. Their sender keeps them few, and
+// has a running command to time and to save the output of.
+func isLiveOutput(update agent.Update) bool {
+	switch u := update.(type) {
+	case agent.Child:
+		return isLiveOutput(u.Update)
+	case agent.Output:
+		return true
+	}
+	return false
 }
 
 // show adds to a transcript.

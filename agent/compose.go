@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cairn/agent/model"
@@ -13,6 +14,7 @@ import (
 
 // compose turns a prompt into its event, reading what it mentions.
 func (t *Thread) compose(ctx context.Context, in input) (*prompted, error) {
+	in, whole := t.shortenWords(in)
 	blocks, pin, err := t.expand(ctx, in)
 	if err != nil {
 		return nil, err
@@ -21,6 +23,7 @@ func (t *Thread) compose(ctx context.Context, in input) (*prompted, error) {
 	if len(ev.Parts) == 0 {
 		return nil, errors.New("the prompt is empty; say what cairn should do")
 	}
+	ev.Whole = whole
 	if ev.Pin = pin; pin != "" {
 		ev.Words = wordsOf(in.blocks)
 	}
@@ -36,6 +39,24 @@ func (t *Thread) compose(ctx context.Context, in input) (*prompted, error) {
 	}
 	return ev, nil
 }
+
+// shortenWords treats a message that no model could read like a long result. It returns the blob
+// that has all of it.
+func (t *Thread) shortenWords(in input) (shortened input, whole string) {
+	const most, shown = 4 << 20, 20_000
+	words := wordsOf(in.blocks)
+	if len(words) <= most {
+		return in, ""
+	}
+	words = t.clean(words)
+	whole = t.log.keep([]byte(words), false)
+	t.notify("Your message is over 4 MiB, so the model gets its start and its end, and can read the rest in pages.")
+	attached := slices.DeleteFunc(slices.Clone(in.blocks), func(b Block) bool { return b.Mention == nil && b.Image == nil })
+	return parseInput(append([]Block{{Text: shortenStored(words, shown, promptName(whole))}}, attached...)), whole
+}
+
+// promptName is what read_file calls a shortened message.
+func promptName(blob string) string { return fmt.Sprintf("message-%.8s", blob) }
 
 // attach returns the parts for the model: what the blocks mention, and then the user's words, so
 // that no attachment displaces the question. If fleeting, it stores nothing.

@@ -75,6 +75,9 @@ func (t *Thread) edit(ctx context.Context, s *step) (*finished, error) {
 func (t *Thread) workOut(ctx context.Context, s *step) ([]workspace.Change, string, error) {
 	changes, note, err := s.Edit(ctx)
 	for _, c := range changes {
+		if len(c.After) > workspace.MaxFile { // it could be neither edited again nor undone
+			return nil, "", fmt.Errorf("nothing was changed: %s would be %w", t.rel(c.Path), workspace.ErrTooBig)
+		}
 		if holdsKey(c.Before, t.keys()) && bytes.Count(c.After, []byte(redacted)) > bytes.Count(c.Before, []byte(redacted)) {
 			return nil, "", fmt.Errorf("nothing was changed: %s holds a key that you see as %s, and this would overwrite it; "+
 				"edit the other lines only", t.rel(c.Path), redacted)

@@ -66,6 +66,8 @@ type prompted struct {
 	ExtraDirs []string `json:"extraDirs,omitempty"`
 	// Seen has the version of each file that Parts include.
 	Seen map[string]string `json:"seen,omitempty"`
+	// Whole is the blob of words that were too long for any model, and so were shortened.
+	Whole string `json:"whole,omitempty"`
 	// Queued marks a message that arrived during a turn, and waits for a delivered event.
 	Queued bool `json:"queued,omitempty"`
 
@@ -173,6 +175,8 @@ type change struct {
 	After  string    `json:"after,omitempty"`
 	Mode   uint32    `json:"mode,omitempty"`
 	At     time.Time `json:"at"` // orders the changes of parallel sub-agents
+	// Large marks a change that is not worth reading back only to show its diff again.
+	Large bool `json:"large,omitempty"`
 	// Secret marks a change whose versions are not stored.
 	Secret bool `json:"secret,omitempty"`
 }

@@ -30,6 +30,9 @@ func (e *prefixed) apply(s *state, _ time.Time) { s.prefix, s.counted = e, false
 
 func (e *prompted) apply(s *state, at time.Time) {
 	s.tell(e)
+	if e.Whole != "" {
+		s.stored[promptName(e.Whole)] = e.Whole
+	}
 	if e.Queued {
 		s.inbox = append(s.inbox, e)
 		return

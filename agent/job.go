@@ -116,11 +116,11 @@ func (j *job) park(s *shift) {
 	if j.over || s.parked != nil {
 		return
 	}
-	j.session.view.mute()
 	wait := parkTime
 	if j.session.opts.Batch || !j.session.ws.Freeze() {
 		wait = 0
 	}
+	j.session.view.mute() // second, since it may wait for the editor
 	s.parked = time.AfterFunc(wait, func() { j.stop(errStopped) })
 }
 

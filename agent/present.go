@@ -17,7 +17,7 @@ import (
 func (t *Thread) present(ctx context.Context, entries []entry, past bool, show func(Update)) {
 	const atOnce = 128 // bounds the memory for file versions
 	for chunk := range slices.Chunk(entries, atOnce) {
-		blobs := t.blobsOf(ctx, chunk)
+		blobs := t.blobsOf(ctx, chunk, past)
 		for _, e := range chunk {
 			switch e := e.(type) {
 			case *prompted:
@@ -77,14 +77,15 @@ func (c *call) diffs() []change {
 	return nil
 }
 
-func (t *Thread) blobsOf(ctx context.Context, entries []entry) map[string][]byte {
+func (t *Thread) blobsOf(ctx context.Context, entries []entry, past bool) map[string][]byte {
 	var hashes []string
 	for _, e := range entries {
 		switch e := e.(type) {
 		case *prompted:
 			hashes = append(hashes, mapped(e.Blocks, func(b shownBlock) string { return b.Blob })...)
 		case *call:
-			hashes = append(hashes, versionsOf(e.diffs())...)
+			shown := slices.DeleteFunc(slices.Clone(e.diffs()), func(c change) bool { return past && c.Large })
+			hashes = append(hashes, versionsOf(shown)...)
 			if e.finished != nil {
 				hashes = append(hashes, mapped(e.finished.Images, func(p model.Part) string { return p.Blob })...)
 			}
@@ -173,7 +174,7 @@ func (t *Thread) diffsOf(changes []change, blobs map[string][]byte) []Diff {
 func (t *Thread) openCard(ctx context.Context, id string) Card {
 	open := read(t.log, (*state).openCalls)
 	c := &open[slices.IndexFunc(open, func(c call) bool { return c.ID == id })]
-	card := t.cardOf(c, t.blobsOf(ctx, []entry{c}))
+	card := t.cardOf(c, t.blobsOf(ctx, []entry{c}, false))
 	if card.Kind == KindPlan {
 		card.Kind = ""
 	}

@@ -59,10 +59,15 @@ func (t *Thread) finish(s *step, result Result, err error) *finished {
 // setText gives a result its text. A long one is shortened, and kept whole in a blob.
 func (t *Thread) setText(done *finished, text string) {
 	text = t.clean(text)
-	done.Text = shorten(text, t.resultLimit(), "; read_file reads all of it in pages, at path "+StoredPrefix+done.Call)
+	done.Text = shortenStored(text, t.resultLimit(), done.Call)
 	if len(done.Text) != len(text) {
 		done.Whole = t.log.keep([]byte(text), false)
 	}
+}
+
+// shortenStored shortens a text whose whole is stored under the name.
+func shortenStored(text string, limit int, name string) string {
+	return shorten(text, limit, "; read_file reads all of it in pages, at path "+StoredPrefix+name)
 }
 
 func (t *Thread) clean(text string) string {

@@ -63,13 +63,18 @@ func (t *Thread) redo(ctx context.Context, _ input) (Stop, error) {
 // an account of both.
 func (t *Thread) revert(ctx context.Context, ev *rewound, heading string, changes []change, left []string) error {
 	ctx = context.WithoutCancel(ctx) // half an undo serves nobody
-	blobs, err := t.log.blobs(ctx, versionsOf(changes)...)
+	histories := byFile(changes)
+	backs, errs := make([]change, len(histories)), make([]error, len(histories))
+	for i, history := range histories {
+		backs[i], errs[i] = t.stepBack(ctx, history)
+	}
+	blobs, err := t.log.blobs(ctx, versionsOf(backs)...)
 	if err != nil {
 		return err
 	}
 	left = slices.Clone(left)
-	for _, history := range byFile(changes) {
-		back, err := t.stepBack(ctx, history)
+	for i, history := range histories {
+		back, err := backs[i], errs[i]
 		if back.Before != back.After {
 			var restoreErr error
 			if back, restoreErr = t.restore(ctx, back, blobs); restoreErr == nil {

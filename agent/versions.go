@@ -14,6 +14,9 @@ import (
 	"cairn/permissions"
 )
 
+// largeFile is the size past which a replay leaves out a file's diffs.
+const largeFile = 1 << 20
+
 // keepChanges stores the versions of changed files, unless they are secret. All are if the call
 // touched a secret, which it may have copied.
 func (t *Thread) keepChanges(changes []workspace.Change, touchedSecret bool) []change {
@@ -23,7 +26,7 @@ func (t *Thread) keepChanges(changes []workspace.Change, touchedSecret bool) []c
 		secret := touchedSecret || policy.Secret(c.Path) || holdsKey(c.Before, keys) || holdsKey(c.After, keys)
 		kept[i] = change{
 			Path: t.rel(c.Path), Before: t.log.keep(c.Before, secret), After: t.log.keep(c.After, secret),
-			Mode: uint32(c.Mode), At: now, Secret: secret,
+			Mode: uint32(c.Mode), At: now, Secret: secret, Large: max(len(c.Before), len(c.After)) > largeFile,
 		}
 	}
 	return kept

@@ -19,6 +19,7 @@ type Agent struct {
 
 	stdin    io.WriteCloser
 	writing  sync.Mutex
+	reading  sync.Mutex // held while the editor reads nothing
 	partial  []byte // the start of a line from cairn
 	serial   int
 	frames   []Frame
@@ -138,6 +139,14 @@ func (a *Agent) Stray() *Response {
 // HangsUp closes cairn's input.
 func (a *Agent) HangsUp() { _ = a.stdin.Close() }
 
+// StopsReading leaves cairn's output unread until resume is called, or the test ends.
+func (a *Agent) StopsReading() (resume func()) {
+	a.reading.Lock()
+	resume = sync.OnceFunc(a.reading.Unlock)
+	a.t.Cleanup(resume)
+	return resume
+}
+
 // Frames returns all that cairn has sent.
 func (a *Agent) Frames() []Frame {
 	return read(a.World, func() []Frame { return slices.Clone(a.frames) })
@@ -188,6 +197,8 @@ func (a *Agent) respond(id json.RawMessage, result any, failure *Error) {
 type lineWriter struct{ a *Agent }
 
 func (l lineWriter) Write(data []byte) (int, error) {
+	l.a.reading.Lock()
+	defer l.a.reading.Unlock()
 	for part := range bytes.Lines(data) {
 		l.a.partial = append(l.a.partial, part...)
 		if line, whole := bytes.CutSuffix(l.a.partial, []byte("\n")); whole {

@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// maxFile is the size of the largest file that is held in memory, and so can be edited.
-const maxFile = 16 << 20
+// MaxFile is the size of the largest file that is held in memory, and so can be edited.
+const MaxFile = 16 << 20
 
 // ErrTooBig reports a file that can be read in pages and searched, but not edited.
 var ErrTooBig = errors.New("over the 16 MiB limit for editing; use a command")
@@ -27,7 +27,7 @@ func readDisk(path string) ([]byte, fs.FileInfo, error) {
 		return nil, nil, err
 	case !info.Mode().IsRegular(): // opening a FIFO would block
 		return nil, nil, fmt.Errorf("%s is %s, not a file", path, kindOf(info.Mode()))
-	case info.Size() > maxFile:
+	case info.Size() > MaxFile:
 		return nil, nil, fmt.Errorf("%s is %s, %w", path, Size(info.Size()), ErrTooBig)
 	}
 	data, err := os.ReadFile(path)

@@ -55,7 +55,7 @@ func (w *Workspace) Read(ctx context.Context, path string, span Span) (text, ver
 	}
 
 	var content io.Reader
-	if info.Size() <= maxFile {
+	if info.Size() <= MaxFile {
 		data, err := w.Current(ctx, path)
 		if err != nil {
 			return "", "", err
@@ -73,7 +73,11 @@ func (w *Workspace) Read(ctx context.Context, path string, span Span) (text, ver
 	head, _ := r.Peek(sniffLen) // a short file is fine, and paging meets any other error again
 	enc, isText := Sniff(head)
 	if !isText {
-		return fmt.Sprintf("[%s is a binary file (%s, %s).]", w.Rel(path), binaryKind(head), Size(info.Size())), version, nil
+		kind, limit := binaryKind(head), ""
+		if strings.HasPrefix(kind, "image/") && info.Size() > MaxFile {
+			limit = " It is over the 16 MiB limit for images; shrink it with a command."
+		}
+		return fmt.Sprintf("[%s is a binary file (%s, %s).%s]", w.Rel(path), kind, Size(info.Size()), limit), version, nil
 	}
 	text, err = span.Cut(ctx, enc.Reader(r))
 	return text, version, err

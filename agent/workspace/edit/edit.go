@@ -61,7 +61,9 @@ func (r Replacement) Apply(text string) (string, Outcome, error) {
 		}
 		out.WriteString(text[done:s.start])
 		out.WriteString(rewrite(text[s.start:s.end], old, replacement, eol))
-		done = s.end
+		if done = s.end; out.Len() > workspace.MaxFile {
+			return "", Outcome{}, fmt.Errorf("it would be %w", workspace.ErrTooBig)
+		}
 	}
 	out.WriteString(text[done:])
 	return out.String(), Outcome{len(spans), loose}, nil

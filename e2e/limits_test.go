@@ -1,0 +1,115 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"cairn/e2e/fakemodel"
+)
+
+func TestCallsJustPastALimitAreToldWhich(t *testing.T) {
+	t.Parallel()
+	u := startToolUser(t, "")
+	u.runs("echo fits #"+strings.Repeat("x", 120<<10-11), "fits\n[Exit code 0.]")
+	u.runs("echo fits #"+strings.Repeat("x", 120<<10-10), "120 KiB limit")
+
+	u.runs("mkdir many; cd many; touch $(seq 500)")
+	Lacks(t, "a glob of 500 files", u.uses("glob", Args{"pattern": "*", "path": "many"}), "[")
+	u.runs("touch many/501")
+	u.uses("glob", Args{"pattern": "*", "path": "many"}, "500 of 501")
+
+	u.WriteFile("big.png", "\x89PNG\r\n\x1a\n")
+	u.must(os.Truncate(u.Path("big.png"), 16<<20+1))
+	u.uses("read_file", Args{"path": "big.png"}, "image", "16 MiB limit")
+
+	many := strings.Repeat("x\n", 1000)
+	u.WriteFile("grows", many)
+	u.uses("edit_file", Args{"path": "grows", "old_string": "x", "new_string": strings.Repeat("y", 16<<10+500), "replace_all": true}, "16 MiB limit")
+	u.HasFile("grows", many)
+}
+
+func TestAMessageTooLongForAnyModelIsReadInPages(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	half := strings.Repeat(strings.Repeat("x", 1023)+"\n", 2<<10)
+	editor.Says("The start.\n" + half + "The middle.\n" + half + "The end.")
+	request := model.Sees("The start.", "The end.")
+	Lacks(t, "the request", string(request.Body), "The middle.")
+	path := regexp.MustCompile(`output:[\w-]+`).Find(request.Body)
+	editor.Sees("over 4 MiB")
+
+	editor.KillsAgent()
+	editor.Reloads()
+	editor.Says("/continue")
+	model.Calls("read_file", Args{"path": string(path), "offset": 2<<10 + 2, "limit": 1})
+	model.Sees("The middle.").Says("Found it.")
+	editor.SeesTurnEnd("Found it.")
+}
+
+func TestTheDiffOfALargeFileShowsWhatChanged(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "", WithClient(Bare))
+	var lines strings.Builder
+	for i := range 200_000 {
+		fmt.Fprintln(&lines, i)
+	}
+	editor.WriteFile("large", lines.String())
+	editor.Says("Edit it.")
+	model.Calls("edit_file", editOf("large", "\n100005\n", "\n100x05\n"))
+	dialog := editor.IsAsked("100x05")
+	const want = "100002\n100003\n100004\n100005\n100006\n100007\n100008\n"
+	if d := dialog.Card.Diffs[0]; *d.OldText != want || d.NewText != strings.Replace(want, "100005", "100x05", 1) {
+		t.Errorf("the diff is from %.200q to %.200q", *d.OldText, d.NewText)
+	}
+	dialog.Allows()
+	model.Says("Done.")
+	editor.SeesTurnEnd("Done.")
+
+	editor.Reloads()
+	if card := editor.SeesCard("Edited large"); len(card.Diffs) > 0 {
+		t.Error("the replay has the diff")
+	}
+	editor.Says("/undo")
+	editor.SeesTurnEnd("Undid")
+	editor.HasFile("large", lines.String())
+}
+
+// flood is a reply of more than cairn keeps for an editor that does not read.
+func flood() (reply fakemodel.Reply, text string) {
+	var pieces []string
+	for i := range 10 {
+		pieces = append(pieces, strings.Repeat(fmt.Sprint(i), 1<<20))
+	}
+	return fakemodel.Reply{Pieces: slices.Values(pieces)}, strings.Join(pieces, "")
+}
+
+func TestWorkGoesOnAndIsKeptWhileTheEditorDoesNotRead(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "", WithMode("unrestricted"), Unchecked())
+	chatty := editor.NewThread()
+	chatty.Says("Talk.")
+	talk := model.Sees("Talk.")
+	editor.Says("Run it.")
+	model.Calls("execute", Args{"command": "while :; do echo tick; echo >ticked; sleep 0.05; done", "timeout_seconds": 2})
+	editor.AwaitsFile("ticked")
+
+	resume := editor.StopsReading()
+	reply, text := flood()
+	talk.Replies(reply)
+	editor.Eventually("the stored result of the command", func() bool {
+		return strings.Contains(editor.Runs("trace", "--json", editor.ID).Exits(0).Stdout(), "Timed out")
+	})
+
+	resume()
+	if said := chatty.SeesTurnEnd(); said != text {
+		t.Errorf("the editor got %d bytes of %d", len(said), len(text))
+	}
+	model.Sees("tick", "Timed out").Says("It ran.")
+	editor.SeesTurnEnd("It ran.")
+}
