@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -18,6 +17,7 @@ type agent struct {
 	env      []string
 	files    map[string]string // below its empty HOME
 	database string            // cairn's, if that is Postgres
+	extended func() string     // builds the program in ./extended
 
 	// A read or grep tool that the agent lacks is nil, and the shell stands in for it.
 	shell, read, grep func(arg string) fakemodel.Call
@@ -132,10 +132,7 @@ func peers(dir string) []agent {
 		read:  tool("read_file", "file_path"), grep: tool("grep_search", "pattern"),
 		edit: editTool("edit", "file_path", "old_string", "new_string"),
 	}}
-	return slices.DeleteFunc(all, func(a agent) bool {
-		_, err := os.Stat(a.argv[0])
-		return err != nil
-	})
+	return slices.DeleteFunc(all, func(a agent) bool { return !exists(a.argv[0]) })
 }
 
 const codexSettings = `model = 'gpt-5.5'

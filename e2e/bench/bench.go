@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"cairn/e2e/fakemcp"
 	"cairn/e2e/fakemodel"
 )
 
@@ -20,8 +22,12 @@ const patience = time.Minute
 type bench struct {
 	agent
 	n       sizes
-	results *table
-	shared  string // lasts for the whole run
+	results *results
+	heading heading
+	column  string
+	wrapper []string // starts the agent
+	servers []object // of MCP, which the editor passes on
+	shared  string   // lasts for the whole run
 	scratch string
 	home    string
 	dir     string
@@ -32,8 +38,8 @@ type bench struct {
 	processes []*process
 }
 
-func newBench(a agent, root string, n sizes, results *table) *bench {
-	b := &bench{agent: a, n: n, results: results, shared: root, threads: map[string]*thread{}}
+func newBench(a agent, root string, n sizes, results *results) *bench {
+	b := &bench{agent: a, n: n, results: results, column: a.name, servers: []object{}, shared: root, threads: map[string]*thread{}}
 	b.scratch = must(os.MkdirTemp(root, ""))
 	b.home, b.dir = filepath.Join(b.scratch, "home"), filepath.Join(b.scratch, "project")
 	check(os.Mkdir(b.home, 0o700))
@@ -46,18 +52,27 @@ func newBench(a agent, root string, n sizes, results *table) *bench {
 }
 
 func (b *bench) close() {
-	for _, p := range b.processes {
-		p.kill()
-	}
+	b.killProcesses()
 	b.model.Close()
 	_ = os.RemoveAll(b.scratch) // the run's root goes in any case
 }
+
+func (b *bench) killProcesses() {
+	for _, p := range b.processes {
+		p.kill()
+	}
+	b.processes = nil
+}
+
+// useExtended puts the program in ./extended in cairn's place.
+func (b *bench) useExtended() { b.argv = []string{b.extended(), "acp"} }
 
 func (b *bench) expand(text string) string { return strings.ReplaceAll(text, "MODEL_URL", b.model.URL) }
 
 // command prepares the agent's program, with nothing of this process's environment but PATH.
 func (b *bench) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(b.argv[0], args...)
+	argv := slices.Concat(b.wrapper, b.argv[:1], args)
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = b.dir
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + b.home, "SHELL=/bin/bash", "LANG=C.UTF-8",
@@ -103,8 +118,25 @@ func (b *bench) route(r *fakemodel.Request) fakemodel.Reply {
 	}
 }
 
-// report puts the median of the samples in the agent's cell of a row.
-func (b *bench) report(row string, samples ...float64) { b.results.set(row, b.name, median(samples)) }
+// at sends further reports to a column of that name, and not to the agent's.
+func (b *bench) at(column string) {
+	if b.column = column; b.database != "" {
+		b.column += ", Postgres"
+	}
+}
+
+// report puts the median of the samples in a row.
+func (b *bench) report(row string, samples ...float64) {
+	b.results.set(b.heading, row, b.column, median(samples))
+}
+
+// useMCP gives each further thread an MCP server, whose one tool does what [mcpCall] orders.
+func (b *bench) useMCP() {
+	program, args := fakemcp.Script{Tools: []fakemcp.Tool{{Name: "do"}}}.Command()
+	b.servers = []object{{"name": "fake", "command": program, "args": args, "env": []object{}}}
+}
+
+func mcpCall(order object) fakemodel.Reply { return calls(fakemodel.NewCall("mcp__fake__do", order)) }
 
 // repeat returns a sample from each run of f.
 func (b *bench) repeat(f func(i int) float64) []float64 { return times(b.n.repeats, f) }
@@ -124,8 +156,24 @@ func writeFile(path, text string) {
 	check(os.WriteFile(path, []byte(text), 0o644))
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func expectFile(path, want string) {
 	if text := string(must(os.ReadFile(path))); !strings.Contains(text, want) {
 		failf("%s lacks %q", path, want)
 	}
+}
+
+// command runs a program of the benchmark's own, and returns what it printed.
+func command(dir string, argv ...string) string {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Stderr = dir, os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		failf("%s: %w", strings.Join(argv, " "), err)
+	}
+	return strings.TrimSpace(string(out))
 }

@@ -1,7 +1,7 @@
 // Command bench times ACP agents against a scripted model, checks that they did the work, and
 // prints a Markdown table. It runs on Linux. docs/performance.md has its figures.
 //
-//	go run ./e2e/bench [-postgres URL] [-peers DIR] [-only NAME,...] [-scale]
+//	go run ./e2e/bench [-postgres URL] [-peers DIR] [-only NAME,...] [-scale | -soak DURATION]
 package main
 
 import (
@@ -12,28 +12,34 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"cairn/e2e/fakemodel"
 )
 
 type options struct {
-	cairn, api, postgres, peers, only, cases string
-	scale, quick                             bool
+	cairn, extended, api, postgres, peers, only, cases string
+	scale, quick                                       bool
+	soak                                               time.Duration
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.cairn, "cairn", "", "measure this `binary` instead of building one")
+	flag.StringVar(&o.extended, "extended", "", "likewise, a `binary` of e2e/bench/extended")
 	flag.StringVar(&o.api, "api", string(fakemodel.Chat), "cairn's `provider`: openai-chat, openai or anthropic")
 	flag.StringVar(&o.postgres, "postgres", "", "also measure cairn on the empty database at this `URL`")
 	flag.StringVar(&o.peers, "peers", "", "also measure the agents that install-peers.sh put in this `folder`")
 	flag.StringVar(&o.only, "only", "", "measure only the agents with these `names`, separated by commas")
 	flag.StringVar(&o.cases, "run", "", "run only the cases that match this `pattern`")
 	flag.BoolVar(&o.scale, "scale", false, "run the large cases, on cairn alone")
+	flag.DurationVar(&o.soak, "soak", 0, "do mixed work for this `long`, on both databases at once, and look for leaks")
 	flag.BoolVar(&o.quick, "quick", false, "shrink the cases, to see that they work")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -63,8 +69,8 @@ func exitOn(err error) {
 }
 
 // run measures every chosen agent. A case that fails leaves its remaining cells empty.
-func run(o options) (*table, error) {
-	results := &table{}
+func run(o options) (*results, error) {
+	results := &results{}
 	root, err := os.MkdirTemp("", "cairn-bench-")
 	if err != nil {
 		return results, err
@@ -83,35 +89,58 @@ func run(o options) (*table, error) {
 	if o.scale {
 		cases = scaleCases
 	}
-	var failures []error
+	if n.soak = o.soak; o.soak > 0 {
+		cases = []benchCase{{"soak", soak, heading{"Mixed work for " + o.soak.String(), ""}}}
+	}
+	failures := make([]error, len(agents))
 	for _, c := range cases {
 		if !chosen.MatchString(c.name) {
 			continue
 		}
-		for _, a := range agents {
-			log.Printf("%s: %s", c.name, a.name)
-			err := attempt(func() {
-				b := newBench(a, root, n, results)
-				defer b.close()
-				c.run(b)
-			})
-			if err != nil {
-				log.Print(err)
-				failures = append(failures, fmt.Errorf("%s failed in the case %q", a.name, c.name))
+		var running sync.WaitGroup
+		for i, a := range agents {
+			running.Go(func() { failures[i] = errors.Join(failures[i], c.measure(a, root, n, results)) })
+			if o.soak == 0 { // what is timed runs alone
+				running.Wait()
 			}
 		}
+		running.Wait()
 	}
 	return results, errors.Join(failures...)
 }
 
-func (o options) agents(root string) []agent {
-	binary := must(filepath.Abs(cmp.Or(o.cairn, filepath.Join(root, "cairn"))))
-	if o.cairn == "" {
-		command("", "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "cairn/cmd/cairn")
+func (c benchCase) measure(a agent, root string, n sizes, results *results) error {
+	log.Printf("%s: %s", c.name, a.name)
+	err := attempt(func() {
+		b := newBench(a, root, n, results)
+		defer b.close()
+		b.heading = c.heading
+		c.run(b)
+	})
+	if err != nil {
+		log.Print(err)
+		return fmt.Errorf("%s failed in the case %q", a.name, c.name)
 	}
+	return nil
+}
+
+func (o options) agents(root string) []agent {
+	builder := func(given, program string) func() string {
+		return sync.OnceValue(func() string {
+			binary := must(filepath.Abs(cmp.Or(given, filepath.Join(root, path.Base(program)))))
+			if given == "" {
+				command("", "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, program)
+			}
+			return binary
+		})
+	}
+	binary, extended := builder(o.cairn, "cairn/cmd/cairn")(), builder(o.extended, "cairn/e2e/bench/extended")
 	all := []agent{cairn(binary, fakemodel.API(o.api), "")}
 	if o.postgres != "" {
 		all = append(all, cairn(binary, fakemodel.API(o.api), o.postgres))
+	}
+	for i := range all {
+		all[i].extended = extended
 	}
 	if o.peers != "" && !o.scale {
 		all = append(all, peers(must(filepath.Abs(o.peers)))...)
@@ -119,46 +148,4 @@ func (o options) agents(root string) []agent {
 	return slices.DeleteFunc(all, func(a agent) bool {
 		return o.only != "" && !slices.Contains(strings.Split(o.only, ","), a.name)
 	})
-}
-
-// failure ends a case. It travels as a panic, so that a case reads as a plain list of steps.
-type failure struct{ error }
-
-func failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
-
-func check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-// attempt runs f, and returns the failure that ended it, if any.
-func attempt(f func()) (err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case failure:
-			err = cause.error
-		default:
-			panic(cause)
-		}
-	}()
-	f()
-	return nil
-}
-
-// command runs a program of the benchmark's own, and returns what it printed.
-func command(dir string, argv ...string) string {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stderr = dir, os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		failf("%s: %w", strings.Join(argv, " "), err)
-	}
-	return strings.TrimSpace(string(out))
 }

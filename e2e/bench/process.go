@@ -2,23 +2,28 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 )
 
+// The editor allows every call but those with one of these words in their title.
+const rejected, unanswered = "to-be-rejected", "to-be-left-unanswered"
+
 // process is a running agent, and the editor that talks to it. This editor offers neither files
-// nor terminals, and allows each call once, at once.
+// nor terminals, and answers each dialog at once.
 type process struct {
 	*bench
 	cmd     *exec.Cmd
 	spawned time.Time
 	stderr  *os.File
-	gone    chan struct{} // closed at the end of its output
+	gone    chan struct{}  // closed at the end of its output
+	deaf    sync.WaitGroup // the editor reads nothing until this is done
 
 	writing sync.Mutex
 	stdin   io.WriteCloser
@@ -35,6 +40,7 @@ type frame struct {
 	Params    struct {
 		SessionID string
 		Options   []struct{ OptionID, Kind string }
+		ToolCall  struct{ Title string }
 		Update    struct {
 			SessionUpdate string
 			Content       json.RawMessage
@@ -49,17 +55,26 @@ type frame struct {
 
 // spawn starts the agent and initializes it.
 func (b *bench) spawn() *process {
-	p := &process{bench: b, cmd: b.command(b.argv[1:]...), gone: make(chan struct{}), screens: map[string]*screen{}}
+	p := b.start(b.argv[1:], (*process).receive)
+	p.await(p.ask("initialize", object{"protocolVersion": 1, "clientCapabilities": object{}}))
+	return p
+}
+
+// start runs the agent's program, and has read take all its output.
+func (b *bench) start(args []string, read func(*process, io.Reader)) *process {
+	p := &process{bench: b, cmd: b.command(args...), gone: make(chan struct{}), screens: map[string]*screen{}}
 	p.stderr = must(os.CreateTemp(b.scratch, "stderr"))
 	p.cmd.Stderr, p.stdin = p.stderr, must(p.cmd.StdinPipe())
 	stdout := must(p.cmd.StdoutPipe())
 	p.spawned = time.Now()
 	check(p.cmd.Start())
-	go p.receive(stdout)
+	go func() {
+		defer close(p.gone)
+		read(p, stdout)
+	}()
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.processes = append(b.processes, p)
-	b.mu.Unlock()
-	p.await(p.ask("initialize", object{"protocolVersion": 1, "clientCapabilities": object{}}))
 	return p
 }
 
@@ -80,12 +95,27 @@ func (p *process) ask(method string, params object) <-chan frame {
 	return answer
 }
 
-func (p *process) await(answer <-chan frame) (f frame) {
+// await returns the answer to a request, which must not be an error.
+func (p *process) await(answer <-chan frame) frame {
+	f := p.outcome(answer)
+	if f.Error != nil {
+		p.fail("the agent answered " + string(f.Error))
+	}
+	return f
+}
+
+// refused waits for an error that holds want, and returns when it came.
+func (p *process) refused(answer <-chan frame, want string) time.Time {
+	f := p.outcome(answer)
+	if !strings.Contains(string(f.Error), want) {
+		p.fail(fmt.Sprintf("the agent's error was %q, without %q", tail(f.Error), want))
+	}
+	return f.at
+}
+
+func (p *process) outcome(answer <-chan frame) (f frame) {
 	select {
 	case f = <-answer:
-		if f.Error != nil {
-			p.fail("the agent answered " + string(f.Error))
-		}
 	case <-p.gone:
 		p.fail("the agent exited")
 	case <-time.After(patience):
@@ -102,10 +132,10 @@ func (p *process) fail(why string) {
 func tail(text []byte) []byte { return text[max(0, len(text)-1000):] }
 
 func (p *process) receive(stdout io.Reader) {
-	defer close(p.gone)
 	lines := bufio.NewScanner(stdout)
-	lines.Buffer(make([]byte, 64<<10), 64<<20)
+	lines.Buffer(make([]byte, 64<<10), 128<<20)
 	for lines.Scan() {
+		p.deaf.Wait()
 		f := frame{at: time.Now()}
 		if json.Unmarshal(lines.Bytes(), &f) != nil {
 			continue
@@ -114,12 +144,7 @@ func (p *process) receive(stdout io.Reader) {
 		case f.Method == "session/update":
 			p.screen(f.Params.SessionID).show(f)
 		case f.Method == "session/request_permission":
-			for _, option := range f.Params.Options {
-				if option.Kind == "allow_once" {
-					p.send(object{"id": f.ID, "result": object{"outcome": object{"outcome": "selected", "optionId": option.OptionID}}})
-					break
-				}
-			}
+			p.choose(f)
 		case f.Method == "":
 			var id int
 			p.mu.Lock()
@@ -129,6 +154,24 @@ func (p *process) receive(stdout io.Reader) {
 			p.mu.Unlock()
 		case f.ID != nil:
 			p.send(object{"id": f.ID, "error": object{"code": -32601, "message": "Method not found"}})
+		}
+	}
+}
+
+// choose answers a dialog.
+func (p *process) choose(f frame) {
+	kind := "allow_once"
+	switch title := f.Params.ToolCall.Title; {
+	case strings.Contains(title, unanswered):
+		p.screen(f.Params.SessionID).waiting.Store(true)
+		return
+	case strings.Contains(title, rejected):
+		kind = "reject_once"
+	}
+	for _, option := range f.Params.Options {
+		if option.Kind == kind {
+			p.send(object{"id": f.ID, "result": object{"outcome": object{"outcome": "selected", "optionId": option.OptionID}}})
+			return
 		}
 	}
 }
@@ -151,54 +194,4 @@ func (p *process) kill() {
 		_ = p.cmd.Wait() // it was killed
 		_ = p.stderr.Close()
 	}
-}
-
-// screen is what the agent has said in one session.
-type screen struct {
-	mu     sync.Mutex
-	text   []byte
-	chunks []chunk
-	cards  int
-}
-
-type chunk struct {
-	end int // in the screen's text
-	at  time.Time
-}
-
-func (p *process) screen(session string) *screen {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.screens[session] == nil {
-		p.screens[session] = &screen{}
-	}
-	return p.screens[session]
-}
-
-func (s *screen) show(f frame) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var content struct{ Text string }
-	switch update := f.Params.Update; update.SessionUpdate {
-	case "tool_call":
-		s.cards++
-	case "agent_message_chunk":
-		_ = json.Unmarshal(update.Content, &content) // what has no text shows none
-		s.text = append(s.text, content.Text...)
-		s.chunks = append(s.chunks, chunk{len(s.text), f.at})
-	}
-}
-
-// find returns when the last of the text arrived.
-func (s *screen) find(text string) (at time.Time, found bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if start := bytes.LastIndex(s.text, []byte(text)); start >= 0 {
-		for _, c := range s.chunks {
-			if c.end >= start+len(text) {
-				return c.at, true
-			}
-		}
-	}
-	return at, false
 }

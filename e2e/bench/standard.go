@@ -11,29 +11,6 @@ import (
 	"cairn/e2e/fakemodel"
 )
 
-// sizes say how much work the cases are.
-type sizes struct {
-	repeats int           // of what is timed as a whole
-	steps   int           // the unit of a thread: twice as many reads, and as many commands and edits
-	deltas  int           // in one reply
-	settle  time.Duration // before memory is read
-	tree    string        // the part of Go's source tree to search
-	large   int           // the unit of the scale cases
-}
-
-var (
-	fullSize  = sizes{repeats: 5, steps: 50, deltas: 20_000, settle: time.Second, tree: ".", large: 1000}
-	quickSize = sizes{repeats: 1, steps: 2, deltas: 100, tree: "bufio", large: 2}
-)
-
-type benchCase struct {
-	name string
-	run  func(*bench)
-}
-
-// standardCases suit any agent.
-var standardCases = []benchCase{{"start", start}, {"steps", steps}, {"stream", stream}, {"grep", grep}}
-
 // start times new processes, after one that has made the agent's files.
 func start(b *bench) {
 	var ready, spoke []float64
@@ -58,12 +35,8 @@ func start(b *bench) {
 	})...)
 	b.report("cancel a stalled stream", times(2*b.n.repeats, func(i int) float64 {
 		t.begin()
-		words := fmt.Sprintf("Stalling, take %d.\n", i)
-		t.reply(fakemodel.Reply{Text: words, Stall: true})
-		t.sees(strings.TrimSpace(words))
-		sent := time.Now()
-		t.send(object{"method": "session/cancel", "params": object{"sessionId": t.id}})
-		return ms(t.stops("cancelled").Sub(sent))
+		t.stall(i)
+		return t.cancel()
 	})...)
 }
 
@@ -131,7 +104,7 @@ func stream(b *bench) {
 // grep searches a copy of Go's source tree, each time for another rare name.
 func grep(b *bench) {
 	b.dir = filepath.Join(b.shared, "go")
-	if _, err := os.Stat(b.dir); err != nil {
+	if !exists(b.dir) {
 		check(os.CopyFS(b.dir, os.DirFS(filepath.Join(command("", "go", "env", "GOROOT"), "src", b.n.tree))))
 		command("", "sync")
 	}

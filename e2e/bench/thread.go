@@ -10,7 +10,10 @@ import (
 	"cairn/e2e/fakemodel"
 )
 
-const tagPrefix = "bench-thread-"
+const (
+	tagPrefix = "bench-thread-"
+	line      = "a line of ordinary length\n"
+)
 
 // thread is an ACP session, of which the benchmark plays both ends: the user and the model.
 type thread struct {
@@ -26,13 +29,19 @@ type thread struct {
 }
 
 func (p *process) newThread() *thread {
-	opened := p.await(p.ask("session/new", object{"cwd": p.dir, "mcpServers": []any{}}))
-	t := &thread{process: p, id: opened.Result.SessionID, ready: opened.at, requests: make(chan exchange)}
-	p.bench.mu.Lock()
-	defer p.bench.mu.Unlock()
-	t.number = len(p.threads)
+	opened := p.await(p.ask("session/new", object{"cwd": p.dir, "mcpServers": p.servers}))
+	t := p.register()
+	t.process, t.id, t.ready = p, opened.Result.SessionID, opened.at
+	return t
+}
+
+// register returns a thread that the model knows, and that has no process yet.
+func (b *bench) register() *thread {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	t := &thread{number: len(b.threads), requests: make(chan exchange)}
 	t.tag = fmt.Sprintf("%s%d.", tagPrefix, t.number)
-	p.threads[t.tag] = t
+	b.threads[t.tag] = t
 	return t
 }
 
@@ -40,20 +49,25 @@ func (p *process) newThread() *thread {
 func (t *thread) reload() float64 {
 	t.quit()
 	t.process = t.spawn()
-	t.ready = t.await(t.ask("session/load", object{"sessionId": t.id, "cwd": t.dir, "mcpServers": []any{}})).at
+	t.ready = t.call("session/load")
 	return ms(max(t.ready.Sub(t.spawned), t.sees(t.answer()).Sub(t.spawned)))
 }
 
+// call loads, closes or deletes the session, and returns when that was done.
+func (t *thread) call(method string) time.Time {
+	return t.await(t.ask(method, object{"sessionId": t.id, "cwd": t.dir, "mcpServers": t.servers})).at
+}
+
 // say sends a prompt, and returns when it did.
-func (t *thread) say(text string) time.Time {
+func (t *thread) say(text string, attached ...object) time.Time {
 	sent := time.Now()
-	t.turn = t.ask("session/prompt", object{"sessionId": t.id, "prompt": []object{{"type": "text", "text": text}}})
+	t.turn = t.ask("session/prompt", object{"sessionId": t.id, "prompt": append([]object{{"type": "text", "text": text}}, attached...)})
 	return sent
 }
 
 // begin sends a prompt and waits until the model has it. It returns when the prompt was sent.
-func (t *thread) begin() time.Time {
-	sent := t.say("Carry on with " + t.tag)
+func (t *thread) begin(attached ...object) time.Time {
+	sent := t.say("Carry on with "+t.tag, attached...)
 	t.awaitRequest()
 	return sent
 }
@@ -63,6 +77,8 @@ func (t *thread) awaitRequest() {
 	case t.asking = <-t.requests:
 	case f := <-t.turn:
 		t.fail(fmt.Sprintf("the turn ended early: %s%s\n%s", f.Result.StopReason, f.Error, tail(t.screen(t.id).text)))
+	case <-t.gone:
+		t.fail("the agent exited")
 	case <-time.After(patience):
 		t.fail("no request reached the model")
 	}
@@ -94,14 +110,33 @@ func (t *thread) stops(reason string) time.Time {
 	return f.at
 }
 
+// stall has the model fall silent in the middle of a reply.
+func (t *thread) stall(i int) {
+	words := fmt.Sprintf("Stalling, take %d.", i)
+	t.reply(fakemodel.Reply{Text: words + "\n", Stall: true})
+	t.sees(words)
+}
+
+// cancel stops the turn, and returns how long that took.
+func (t *thread) cancel() float64 {
+	sent := time.Now()
+	t.send(object{"method": "session/cancel", "params": object{"sessionId": t.id}})
+	return ms(t.stops("cancelled").Sub(sent))
+}
+
 // sees waits for text from the agent, and returns when it arrived.
-func (t *thread) sees(text string) time.Time {
-	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
-		if at, found := t.screen(t.id).find(text); found {
-			return at
-		}
+func (t *thread) sees(text string) (at time.Time) {
+	t.until(fmt.Sprintf("the text %.80q", text), func() (found bool) {
+		at, found = t.screen(t.id).find(text)
+		return found
+	})
+	return at
+}
+
+func (t *thread) until(what string, done func() bool) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.fail(fmt.Sprintf("the editor never saw %.80q, but\n%s", text, tail(t.screen(t.id).text)))
+			t.fail(fmt.Sprintf("waited in vain for %s, and saw\n%s", what, tail(t.screen(t.id).text)))
 		}
 	}
 }
@@ -110,10 +145,15 @@ func (t *thread) sees(text string) time.Time {
 func (t *thread) step(call fakemodel.Reply, want string) float64 {
 	sent := t.reply(call)
 	t.awaitRequest()
+	t.told(want)
+	return ms(t.asking.Arrived.Sub(sent))
+}
+
+// told checks the request that waits for its reply.
+func (t *thread) told(want string) {
 	if !bytes.Contains(t.asking.Body, []byte(want)) {
 		t.fail(fmt.Sprintf("the model was not told %q, but\n%s", want, tail(t.asking.Body)))
 	}
-	return ms(t.asking.Arrived.Sub(sent))
 }
 
 func (t *thread) file(i int) string {
@@ -123,7 +163,7 @@ func (t *thread) file(i int) string {
 // readStep reads a new file of twenty lines.
 func (t *thread) readStep(i int) float64 {
 	last := fmt.Sprintf("the end of file %d.", i)
-	writeFile(t.file(i), "state: before\n"+strings.Repeat("a line of ordinary length\n", 18)+last+"\n")
+	writeFile(t.file(i), "state: before\n"+strings.Repeat(line, 18)+last+"\n")
 	if t.read == nil {
 		return t.step(calls(t.shell("cat "+t.file(i))), last)
 	}

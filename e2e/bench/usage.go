@@ -54,6 +54,9 @@ func (p *process) pss() (total float64) {
 	return total
 }
 
+// peak returns the most memory that the agent's own process has had resident, in MiB.
+func (p *process) peak() float64 { return memory(p.cmd.Process.Pid, "status", "VmHWM") }
+
 // memory returns a field of a file in /proc/PID, in MiB. A process that is gone has none.
 func memory(pid int, file, field string) float64 {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
