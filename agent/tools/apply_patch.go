@@ -93,7 +93,7 @@ type patcher struct {
 func (p patcher) apply(f edit.FilePatch) (note string, err error) {
 	c, name := p.changes[p.call.Workspace.Abs(f.Path)], p.call.Workspace.Rel(f.Path)
 	if f.Op == edit.Add {
-		c.After, err = overwrite(p.call, c.Path, c.After, f.Content)
+		c.After, err = overwrite(p.call, c.Path, c.After, f.Content())
 		return "Added " + name + ".", err
 	}
 	if c.After == nil {

@@ -101,22 +101,54 @@ func FuzzReplacement(f *testing.F) {
 		if err != nil {
 			return
 		}
-		spans := slices.Concat(findExact(text, workspace.ToLF(old), true), findLoose(text, workspace.ToLF(old)))
-		if s := spans[0]; !strings.HasPrefix(got, text[:s.start]) || !strings.HasSuffix(got, text[s.end:]) {
+		old, replacement = workspace.ToLF(old), workspace.ToLF(replacement)
+		exact := findExact(text, old, true)
+		if s := slices.Concat(exact, findLoose(text, old))[0]; !strings.HasPrefix(got, text[:s.start]) || !strings.HasSuffix(got, text[s.end:]) {
 			t.Fatalf("bytes outside the match changed: %q", got)
+		}
+		want := strings.Replace(workspace.ToLF(text), old, replacement, 1)
+		if len(exact) > 0 && withoutCR(got) != withoutCR(want) {
+			t.Fatalf("got %q, want %q but for line endings", got, want)
+		}
+		if len(exact) == 0 && !strings.Contains(gist(got), gist(replacement)) {
+			t.Fatalf("%q lacks the new text", got)
 		}
 	})
 }
 
+func withoutCR(text string) string { return strings.ReplaceAll(text, "\r", "") }
+
+func FuzzOverwrite(f *testing.F) {
+	f.Add("a\r\n\tb\nc", "a\n\tb\n  d\n")
+	f.Fuzz(func(t *testing.T, text, content string) {
+		if got := Overwrite(text, content); withoutCR(got) != withoutCR(content) {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+// FuzzPatch checks that hunks which fit exactly change a file by just the lines that they name.
 func FuzzPatch(f *testing.F) {
 	f.Add("*** Update File: f\n*** Move to: g\n@@ a\n a\n-b\n+c\n*** End of File\n*** Add File: h\n+x", "a\nb\n")
 	f.Fuzz(func(t *testing.T, body, text string) {
 		files, _ := ParsePatch("*** Begin Patch\n" + body + "\n*** End Patch")
 		for _, file := range files {
-			got, _, err := file.Apply(text)
+			got, loose, err := file.Apply(text)
 			if file.Path == "" || err == nil && len(file.hunks) == 0 && got != text {
+				t.Fatalf("%+v made %q", file, got)
+			}
+			before, after := []string{text}, []string{got}
+			for _, h := range file.hunks {
+				before, after = append(before, h.new...), append(after, h.old...)
+			}
+			if err == nil && !loose && !slices.Equal(sortedLines(before), sortedLines(after)) {
 				t.Fatalf("%+v made %q", file, got)
 			}
 		}
 	})
+}
+
+// sortedLines leaves out the empty ones.
+func sortedLines(texts []string) []string {
+	return slices.Sorted(strings.FieldsFuncSeq(withoutCR(strings.Join(texts, "\n")), func(r rune) bool { return r == '\n' }))
 }

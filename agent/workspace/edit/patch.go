@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Op is what a patch does to a file.
@@ -19,12 +21,15 @@ const (
 
 // FilePatch is one file's part of a patch in the format that GPT models are trained on.
 type FilePatch struct {
-	Op      Op
-	Path    string
-	MoveTo  string // for Update; may be empty
-	Content string // for Add
-	hunks   []hunk
+	Op     Op
+	Path   string
+	MoveTo string // for Update; may be empty
+	added  []string
+	hunks  []hunk
 }
+
+// Content returns the text of an added file.
+func (f FilePatch) Content() string { return joinLines(f.added) }
 
 type hunk struct {
 	anchors  []string // lines, such as a function's first, that come before it
@@ -91,7 +96,7 @@ func (f *FilePatch) parseLine(line string) error {
 	case f.Op == Add && line != "" && line[0] != '+':
 		return errors.New("each line of a new file must start with +")
 	case f.Op == Add:
-		f.Content += strings.TrimPrefix(line, "+") + "\n"
+		f.added = append(f.added, strings.TrimPrefix(line, "+"))
 		return nil
 	}
 	if path, ok := strings.CutPrefix(line, "*** Move to:"); ok {
@@ -161,7 +166,7 @@ func (h hunk) locate(exact, gists []string) (at int, loose, ok bool) {
 	for _, anchor := range h.anchors {
 		i := slices.Index(gists[from:], anchor)
 		if i < 0 {
-			i = slices.IndexFunc(gists[from:], func(line string) bool { return strings.HasPrefix(line, anchor) })
+			i = slices.IndexFunc(gists[from:], func(line string) bool { return startsWithWords(line, anchor) })
 		}
 		anchored = anchored && i >= 0
 		from += max(i, 0) // the hunk may repeat its anchor as its first line
@@ -183,6 +188,15 @@ func (h hunk) locate(exact, gists []string) (at int, loose, ok bool) {
 		return from + places[len(places)-1], loose, true
 	}
 	return from + places[0], loose, true
+}
+
+// startsWithWords keeps the anchor "func b" from finding "func bar".
+func startsWithWords(line, anchor string) bool {
+	rest, ok := strings.CutPrefix(line, anchor)
+	last, _ := utf8.DecodeLastRuneInString(anchor)
+	next, _ := utf8.DecodeRuneInString(rest)
+	inName := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	return ok && (!inName(last) || !inName(next))
 }
 
 func joinLines(lines []string) string {
