@@ -6,6 +6,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,20 +32,14 @@ type place struct {
 // ancestry returns the folders from the root of dir's repository down to dir; outside git, dir alone.
 func ancestry(dir string) []place {
 	dir = filepath.Clean(dir)
-	var chain []place
-	for at := dir; ; at = filepath.Dir(at) {
-		chain = append(chain, place{dir: at})
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			for i := range chain {
-				chain[i].root = at
-			}
-			slices.Reverse(chain)
-			return chain
-		}
-		if at == filepath.Dir(at) {
-			return []place{{dir: dir, root: dir}}
-		}
+	root := cmp.Or(workspace.GitRoot(dir), dir)
+	chain := []place{{dir: dir, root: root}}
+	for dir != root {
+		dir = filepath.Dir(dir)
+		chain = append(chain, place{dir: dir, root: root})
 	}
+	slices.Reverse(chain)
+	return chain
 }
 
 func (p place) join(names ...string) place {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -265,7 +266,9 @@ func FuzzPage(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _ = p.tools()
+		if tools, err := p.tools(); err == nil && tools != nil && (len(tools) == 0 || slices.Contains(tools, "")) || !strings.Contains(text, p.body) {
+			t.Errorf("accepted tools %q and body %q", tools, p.body)
+		}
 		name, doc, err := p.heading("fallback")
 		if err == nil && (strings.ContainsAny(name, " /\n") || strings.Contains(doc, "\n") || !utf8.ValidString(name)) {
 			t.Errorf("accepted name %q and description %q", name, doc)

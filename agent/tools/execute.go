@@ -100,4 +100,4 @@ func withStatus(output, status string) string {
 	return strings.TrimSuffix(output, "\n") + "\n[" + status + "]"
 }
 
-func seconds(n int) time.Duration { return time.Duration(min(n, maxSeconds)) * time.Second }
+func seconds(n int) time.Duration { return time.Duration(min(max(n, 0), maxSeconds)) * time.Second }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func glob() agent.Tool {
 			if !filepath.IsAbs(base) && !strings.HasPrefix(base, "~") {
 				base = filepath.Join(dir, base)
 			}
-			dir, pattern = call.Workspace.Abs(base), "./"+rest
+			dir, pattern = call.Workspace.Abs(base), "./"+cmp.Or(rest, "*")
 		}
 		matches, err := globMatcher(pattern)
 		if err != nil {
@@ -40,7 +41,12 @@ func glob() agent.Tool {
 		}
 		step := readStep(agent.KindSearch, searchTitle(call, "Find "+brief(in.Pattern), in.Path), dir)
 		step.Run = func(ctx context.Context) (agent.Result, error) {
-			t, err := listTree(ctx, call, dir, call.Policy.Hidden("glob"), func(rel string, _ fs.DirEntry) bool { return matches(rel) })
+			t, err := listTree(ctx, call, dir, call.Policy.Hidden("glob"), func(rel string, entry fs.DirEntry) bool {
+				if entry.IsDir() {
+					return reaches(pattern, rel)
+				}
+				return matches(rel)
+			})
 			if err != nil {
 				return agent.Result{}, err
 			}
@@ -58,4 +64,10 @@ func glob() agent.Tool {
 		}
 		return step, nil
 	})
+}
+
+// reaches reports whether a pattern may match as deep as in the folder, so that ~/*.md does not walk a home.
+func reaches(pattern, folder string) bool {
+	return !strings.Contains(pattern, "/") || strings.Contains(pattern, "**") ||
+		strings.Count(folder, "/") < strings.Count(strings.TrimPrefix(pattern, "./"), "/")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 
 	"cairn/agent"
@@ -47,13 +48,18 @@ func grep() agent.Tool {
 			return agent.Step{}, err
 		}
 		dir := call.Workspace.Abs(in.Path)
-		step := readStep(agent.KindSearch, searchTitle(call, "Search for "+brief(in.Pattern), dir), dir)
+		step := readStep(agent.KindSearch, searchTitle(call, `Search for "`+brief(in.Pattern)+`"`, dir), dir)
 		step.Run = func(ctx context.Context) (agent.Result, error) {
 			// Secret files are not searched at all: whether one matches would tell its content, a guess at a time.
 			hidden := call.Policy.Hidden("grep")
-			withhold := func(path string) bool { return hidden(path) || permissions.SecretName(path) }
+			withhold := func(file string) bool { return hidden(file) || permissions.SecretName(file) }
+			// Models write a glob from the path or from the working folder.
+			shown := call.Workspace.Rel(dir)
+			wanted := func(rel string) bool {
+				return in.Glob == "" || (matches(rel) || matches(path.Join(shown, rel))) != except
+			}
 			t, err := listTree(ctx, call, dir, withhold, func(rel string, entry fs.DirEntry) bool {
-				return entry.Type().IsRegular() && (in.Glob == "" || matches(rel) != except)
+				return entry.IsDir() || entry.Type().IsRegular() && wanted(rel)
 			})
 			if err != nil {
 				return agent.Result{}, err
@@ -69,14 +75,21 @@ func grepTree(ctx context.Context, t tree, pattern *search.Pattern, in grepArgs,
 	if in.FilesOnly {
 		limits.PerFile, limits.Context = 1, 0
 	}
-	hits, err := pattern.Grep(ctx, t.root, t.files, limits)
-	if err != nil {
+	hits, skipped, err := pattern.Grep(ctx, t.root, t.files, limits)
+	var text string
+	switch {
+	case err != nil:
 		return agent.Result{}, err
+	case len(hits) > 0:
+		text = formatHits(t, hits, in.FilesOnly, limit)
+	case len(t.files) == 0 && in.Glob != "":
+		text = fmt.Sprintf("No files match the glob %s.", in.Glob)
+	case skipped > 0:
+		text = fmt.Sprintf("No matches.\n[%d binary or unreadable files were not searched.]", skipped)
+	default:
+		text = "No matches."
 	}
-	if len(hits) == 0 {
-		return agent.Result{Text: "No matches." + t.note()}, nil
-	}
-	return agent.Result{Text: formatHits(t, hits, in.FilesOnly, limit) + t.note()}, nil
+	return agent.Result{Text: text + t.note()}, nil
 }
 
 func formatHits(t tree, hits []search.Hit, filesOnly bool, limit int) string {

@@ -17,6 +17,9 @@ func ls() agent.Tool {
 		path := call.Workspace.Abs(in.Path)
 		name := call.Workspace.Rel(path)
 		step := readStep(agent.KindRead, "List "+name, path)
+		if name == "." {
+			step.Title = "List the project folder"
+		}
 		step.Run = func(ctx context.Context) (agent.Result, error) {
 			// Rules about read_file would not hold if ls showed a file's content.
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {

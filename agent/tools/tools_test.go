@@ -2,7 +2,11 @@ package tools
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"cairn/agent/model"
 )
@@ -22,4 +26,18 @@ func TestDefinitionsStaySmall(t *testing.T) {
 			t.Errorf("too big or invalid (%v): %s", err, data)
 		}
 	}
+}
+
+// FuzzPage checks that whatever a site sends is an error, or valid text in proportion to it.
+func FuzzPage(f *testing.F) {
+	f.Add("text/html", `<table><tr><th colspan=2>a<tr><td rowspan=3>b<td><ol start=7><li><a href=x>c</a></ol></table><pre>d</pre>`)
+	f.Add("text/html; charset=shift_jis", "<blockquote><ul><li>\x95\x5c<img src=data:,x>")
+	f.Add("", "\xff\xfea\x00")
+	f.Fuzz(func(t *testing.T, kind, body string) {
+		resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {kind}}, Request: &http.Request{URL: &url.URL{}}}
+		result, err := render(t.Context(), resp, []byte(body))
+		if text := result.Text; err == nil && (!utf8.ValidString(text) || strings.TrimSpace(text) == "" || len(text) > 100+100*len(body)) {
+			t.Errorf("%d bytes became %d: %.200q", len(body), len(text), text)
+		}
+	})
 }

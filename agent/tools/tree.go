@@ -25,8 +25,8 @@ type tree struct {
 	withheld int // files and folders that the policy keeps from searches
 }
 
-// listTree returns the files below a folder that keep accepts and that are not withheld. A file
-// that is named outright has been judged itself, and is returned as it is.
+// listTree returns the files below a folder, leaving out the files and folders that keep refuses or
+// that are withheld. A file that is named outright has been judged itself, and is returned as it is.
 func listTree(ctx context.Context, call *agent.Call, dir string, withhold func(path string) bool, keep func(rel string, entry fs.DirEntry) bool) (tree, error) {
 	t := tree{shown: call.Workspace.Rel(dir)}
 	info, err := os.Stat(dir)
@@ -45,7 +45,7 @@ func listTree(ctx context.Context, call *agent.Call, dir string, withhold func(p
 	}
 	var withheld atomic.Int64
 	t.files, err = search.Files(ctx, t.root, func(rel string, entry fs.DirEntry) bool {
-		if !entry.IsDir() && !keep(rel, entry) {
+		if !keep(rel, entry) {
 			return false
 		}
 		if withhold(filepath.Join(t.root, rel)) {

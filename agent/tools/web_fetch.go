@@ -11,10 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html/charset"
 
 	"cairn/agent"
@@ -57,7 +53,7 @@ func fetchAction(u *url.URL) permissions.Action {
 }
 
 func fetch(ctx context.Context, call *agent.Call, target *url.URL) (agent.Result, error) {
-	for range maxRedirects {
+	for range 1 + maxRedirects {
 		resp, body, err := get(ctx, target)
 		if err != nil {
 			return agent.Result{}, err
@@ -118,10 +114,8 @@ func render(ctx context.Context, resp *http.Response, body []byte) (agent.Result
 		return agent.Result{}, fmt.Errorf("the answer is %s, not text; download it with a command", kind)
 	}
 	if strings.Contains(strings.ToLower(kind), "html") {
-		markdown := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
 		var err error
-		text, err = markdown.ConvertString(text, converter.WithContext(ctx), converter.WithDomain(resp.Request.URL.String()))
-		if err != nil {
+		if text, err = toMarkdown(ctx, text, resp.Request.URL.String()); err != nil {
 			return agent.Result{}, fmt.Errorf("converting the page: %w", err)
 		}
 	}

@@ -63,10 +63,10 @@ type Limits struct {
 }
 
 // Grep searches files, named relative to root, and returns the hits in their order. It stops
-// once there are more than limits.Total matches. Binary and unreadable files are passed over.
-func (p *Pattern) Grep(ctx context.Context, root string, files []string, limits Limits) ([]Hit, error) {
+// once there are more than limits.Total matches. Binary and unreadable files are only counted.
+func (p *Pattern) Grep(ctx context.Context, root string, files []string, limits Limits) (hits []Hit, skipped int, err error) {
 	found := make([][]Line, len(files))
-	var next, matches atomic.Int64
+	var next, matches, unread atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(files)) {
 		workers.Go(func() {
@@ -77,23 +77,22 @@ func (p *Pattern) Grep(ctx context.Context, root string, files []string, limits 
 				if i >= len(files) {
 					return
 				}
-				if f, err := open(filepath.Join(root, files[i])); err == nil {
-					s.scan(ctx, f)
-					_ = f.Close()
-					found[i] = s.lines
-					matches.Add(int64(s.matches))
+				if !s.scanFile(ctx, filepath.Join(root, files[i])) {
+					unread.Add(1)
+					continue
 				}
+				found[i] = s.lines
+				matches.Add(int64(s.matches))
 			}
 		})
 	}
 	workers.Wait()
-	var hits []Hit
 	for i, lines := range found {
 		if lines != nil {
 			hits = append(hits, Hit{files[i], lines})
 		}
 	}
-	return hits, ctx.Err()
+	return hits, int(unread.Load()), ctx.Err()
 }
 
 // scanner searches one file after another.
@@ -116,12 +115,22 @@ func (p *Pattern) scanner(limits Limits) *scanner {
 	return s
 }
 
-func (s *scanner) scan(ctx context.Context, file io.Reader) {
+func (s *scanner) scanFile(ctx context.Context, path string) bool {
+	f, err := open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return s.scan(ctx, f)
+}
+
+// scan reports whether the file is text and could be read.
+func (s *scanner) scan(ctx context.Context, file io.Reader) bool {
 	s.lines, s.matches, s.owed = nil, 0, 0
 	n, err := io.ReadFull(file, s.buf)
 	enc, isText := workspace.Sniff(s.buf[:n])
 	if !isText {
-		return
+		return false
 	}
 	if enc != "" {
 		file = enc.Reader(io.MultiReader(bytes.NewReader(bytes.Clone(s.buf[:n])), file))
@@ -150,7 +159,9 @@ func (s *scanner) scan(ctx context.Context, file io.Reader) {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		s.search(s.buf[:n], from, number)
+		return true
 	}
+	return err == nil
 }
 
 func lineStart(data []byte, pos int) int { return bytes.LastIndexByte(data[:pos], '\n') + 1 }

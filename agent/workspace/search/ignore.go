@@ -60,12 +60,8 @@ func (rs rules) withFile(dir, file string) rules {
 	text, _ := workspace.Decode(data)
 	rs = slices.Clip(rs) // sibling folders share it
 	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, " \r\n")
-		if line == "" || line[0] == '#' {
+		if line = trimRule(line); line == "" || line[0] == '#' {
 			continue
-		}
-		if strings.HasSuffix(line, `\`) {
-			line += " "
 		}
 		r := rule{dir: dir}
 		line, r.negated = strings.CutPrefix(line, "!")
@@ -74,13 +70,23 @@ func (rs rules) withFile(dir, file string) rules {
 		if strings.HasSuffix(line, "/**") {
 			line += "/*" // what is inside, not the folder itself
 		}
-		r.pattern = strings.ReplaceAll(strings.TrimPrefix(line, "/"), "{", `\{`) // git has no alternatives
-		r.pattern = strings.ReplaceAll(r.pattern, "}", `\}`)
+		r.pattern = plainBraces.Replace(strings.TrimPrefix(line, "/"))
 		if doublestar.ValidatePattern(r.pattern) {
 			rs = append(rs, r)
 		}
 	}
 	return rs
+}
+
+// plainBraces escapes braces, since git has no alternatives, and keeps the escapes that are there.
+var plainBraces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
+// trimRule takes off a line's ending and its last spaces, but for one that is escaped.
+func trimRule(line string) string {
+	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+	end := len(strings.TrimRight(line, " "))
+	backslashes := end - len(strings.TrimRight(line[:end], `\`))
+	return line[:min(end+backslashes%2, len(line))]
 }
 
 func (rs rules) match(path string, isDir bool) bool {

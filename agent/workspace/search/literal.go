@@ -14,8 +14,8 @@ const byFrequency = " e\ttr\na,inso0xcl)(du.pf1m/gh=v_b\"2A:yS{}T8E64R3IC5wDMOPL
 // than running a regular expression.
 type literal struct {
 	text   []byte
-	fold   bool
-	rare   int // an index into text
+	fold   bool // in ASCII only, so "k" misses the Kelvin sign and "s" the long s
+	rare   int  // an index into text
 	rarity int
 }
 

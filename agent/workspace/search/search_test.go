@@ -1,6 +1,7 @@
 package search
 
 import (
+	"context"
 	"fmt"
 	"go/build"
 	"os"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"cairn/agent/workspace"
 )
 
 func everything(string, os.DirEntry) bool { return true }
@@ -59,24 +62,78 @@ func TestFindsWhatRegexpFindsLineByLine(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		expr := joined(4, "ab", "a", "B", "é", ".", "x*", "(ab|c)+", "|", "^", "$", `\b`, `\s`, "[^a]", "(?i)").Draw(rt, "pattern")
 		text := joined(40, "a", "b", "B", "c", "é", " ", "\n", "\r\n").Draw(rt, "text")
-		around := rapid.IntRange(0, 2).Draw(rt, "context")
 		p, err := Compile(expr)
 		if err != nil {
 			rt.Fatal(err)
 		}
-		lines := slices.Collect(strings.Lines(strings.ReplaceAll(text, "\r", "")))
-		matches := func(line string) bool { return regexp.MustCompile(expr).MatchString(strings.TrimSuffix(line, "\n")) }
-		var want []Line
-		for i, line := range lines {
-			if slices.ContainsFunc(lines[max(0, i-around):min(len(lines), i+around+1)], matches) {
-				want = append(want, Line{i + 1, strings.TrimSuffix(line, "\n"), matches(line)})
-			}
-		}
-		s := p.scanner(Limits{PerFile: 100, Context: around})
-		s.buf = make([]byte, rapid.IntRange(4, 64).Draw(rt, "chunk"))
-		s.scan(t.Context(), strings.NewReader(text))
-		if diff := cmp.Diff(want, s.lines); diff != "" {
+		if diff := diffFromRegexp(p, text, rapid.IntRange(0, 2).Draw(rt, "context"), rapid.IntRange(4, 64).Draw(rt, "chunk")); diff != "" {
 			rt.Fatal(diff)
+		}
+	})
+}
+
+// diffFromRegexp compares a search that reads chunk bytes at a time with matching each line in turn.
+func diffFromRegexp(p *Pattern, text string, around, chunk int) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+	}
+	var want []Line
+	for i, line := range lines {
+		if slices.ContainsFunc(lines[max(0, i-around):min(len(lines), i+around+1)], p.re.MatchString) {
+			want = append(want, Line{i + 1, strings.ToValidUTF8(line, "\uFFFD"), p.re.MatchString(line)})
+		}
+	}
+	s := p.scanner(Limits{PerFile: len(text) + 1, Context: around})
+	s.buf = make([]byte, chunk)
+	s.scan(context.Background(), strings.NewReader(text))
+	return cmp.Diff(want, s.lines)
+}
+
+func FuzzPattern(f *testing.F) {
+	f.Add(`(?i)ab+c|^\d{2}$`, "x\r\nABBC\n12\n", uint8(1))
+	f.Add(`\bfunc (é|[^a])\z`, "func é\n\xff\nfunc b", uint8(9))
+	f.Fuzz(func(t *testing.T, expr, text string, n uint8) {
+		p, err := Compile(expr)
+		enc, isText := workspace.Sniff([]byte(text))
+		if err != nil || !isText || enc != "" || len(text) > shownLine || strings.ContainsAny(text, "\u212A\u017F") {
+			return
+		}
+		if diff := diffFromRegexp(p, text, int(n%3), 4+int(n)); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+// FuzzIgnore checks that any ignore file hides the files that it hides from git.
+func FuzzIgnore(f *testing.F) {
+	for _, seed := range []string{"*\n!*/\n!a", "a/**/b\n/b/\n", "[!a]\r\n", `\{a\}`, `c\\`, `c\  `, "[]a]", "[a-]", "[c-a]", "b/**/"} {
+		f.Add(seed)
+	}
+	dir := f.TempDir()
+	f.Setenv("XDG_CONFIG_HOME", dir)
+	f.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	for _, name := range []string{"a", "1", "-", "]", "{a}", "a,b", "c ", `c\`, "*", "!a", "ab.c", "b/ab", "b/b/a", "b/a/b", "b/a/c/a"} {
+		write(f, dir, name, "")
+	}
+	git := func(t testing.TB, args ...string) string {
+		out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(out)
+	}
+	git(f, "init", "-q")
+	// Git matches bytes, has named classes, reads *** and a**/ as **, and lets no class match a slash.
+	knownToDiffer := regexp.MustCompile(`[^\x01-\x7f]|\[:|\*\*\*|[^/]\*\*/|\[.*/|/.*\[`)
+	f.Fuzz(func(t *testing.T, rules string) {
+		if knownToDiffer.MatchString(rules) {
+			return
+		}
+		write(t, dir, ".gitignore", rules)
+		want := strings.FieldsFunc(git(t, "ls-files", "-zo", "--exclude-standard"), func(r rune) bool { return r == 0 })
+		if got, err := Files(t.Context(), dir, everything); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%q leaves\n%q, %v; git leaves\n%q", rules, got, err, want)
 		}
 	})
 }
@@ -89,7 +146,7 @@ func BenchmarkGrepGoTree(b *testing.B) {
 			for b.Loop() {
 				p, _ := Compile(expr)
 				files, _ := Files(b.Context(), root, everything)
-				if _, err := p.Grep(b.Context(), root, files, Limits{Total: 1e6, PerFile: 1e6}); err != nil || len(files) < 5000 {
+				if _, _, err := p.Grep(b.Context(), root, files, Limits{Total: 1e6, PerFile: 1e6}); err != nil || len(files) < 5000 {
 					b.Fatal(err, len(files))
 				}
 			}
