@@ -96,7 +96,7 @@ func (a *app) listCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(a.console.Out, threads)
+				return terminal.WriteJSON(a.console.Out, threads)
 			case len(threads) == 0 && all:
 				a.console.Err.Printf("No threads yet.\n")
 			case len(threads) == 0:

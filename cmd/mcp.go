@@ -57,7 +57,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(a.console.Out, reports)
+				return terminal.WriteJSON(a.console.Out, reports)
 			}
 			return printTable(a.console.Out, mcpRows(reports))
 		},

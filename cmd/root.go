@@ -91,8 +91,6 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-func printJSON(w io.Writer, v any) error { return terminal.WriteJSON(w, v) }
-
 // printTable aligns rows of any text.
 func printTable(w io.Writer, rows [][]string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

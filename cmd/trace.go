@@ -55,7 +55,7 @@ func (a *app) trace(ctx context.Context, t stored, asJSON bool) error {
 			total.CacheRead += e.Usage.CacheRead
 			total.Output += e.Usage.Output
 			total.Cost += e.Usage.Cost
-		} else if err := printJSON(a.console.Out, traced{
+		} else if err := terminal.WriteJSON(a.console.Out, traced{
 			e.Time.UTC(), float64(e.Took.Microseconds()) / 1000, e.Thread, e.Kind, e.Name, e.Text,
 			e.Usage, e.Failed, e.Sent, e.Received, e.Note,
 		}); err != nil {

@@ -7,11 +7,14 @@ import (
 	"unicode"
 )
 
+// special are the characters that may mean something within a line.
+const special = "\\`*_[]<>&~|#$"
+
 // Escape returns one line of Markdown that renders as the text.
 func Escape(text string) string {
 	var b strings.Builder
 	for _, r := range unbroken(text) {
-		if strings.ContainsRune("\\`*_[]<>&~|#$", r) {
+		if strings.ContainsRune(special, r) {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)

@@ -1,6 +1,10 @@
 package markdown
 
-import "testing"
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
 
 func TestTextCannotBreakOut(t *testing.T) {
 	for _, c := range []struct{ got, want string }{
@@ -14,4 +18,25 @@ func TestTextCannotBreakOut(t *testing.T) {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
 	}
+}
+
+func FuzzPlainGivesBackTheText(f *testing.F) {
+	f.Add("a_b \\* `$x`")
+	f.Add("x\n```\n````\n\\")
+	f.Fuzz(func(t *testing.T, text string) {
+		if !utf8.ValidString(text) {
+			return
+		}
+		// What follows must be read as Markdown again, so nothing in the text may leave code open.
+		const after, afterRead = "\n\\*", "\n*"
+		for source, want := range map[string]string{
+			Escape(text):      unbroken(text),
+			"a " + Code(text): "a " + Code(text),
+			Fence("sh", text): "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  "),
+		} {
+			if got := Plain(source + after); got != want+afterRead {
+				t.Errorf("%q reads as %q, want %q", source, got, want)
+			}
+		}
+	})
 }

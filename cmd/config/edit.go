@@ -26,6 +26,10 @@ func Edit(path string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	return draftOf(path, data)
+}
+
+func draftOf(path string, data []byte) (*Draft, error) {
 	if !utf8.Valid(data) {
 		return nil, errorf("%s is not UTF-8, so cairn leaves it alone; save it as UTF-8", path)
 	}

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -70,4 +72,49 @@ func TestEditsReadBackAndRepeatAsNothing(t *testing.T) {
 			t.Fatalf("%q was written again", after)
 		}
 	})
+}
+
+// An editor's settings either are refused, or gain the entry and lose nothing.
+func FuzzEdit(f *testing.F) {
+	for _, seed := range []string{"", "// mine", "\uFEFF{\r\n\t\"z\": [1,], // c\r\n}", `{"a": {/* c */}, "a": {"x": "\u0041"}}`, `{"a": {"b": 1}}`} {
+		f.Add(seed)
+	}
+	values := func(t *testing.T, text string) (all map[string]any) {
+		d, err := parse("settings", []byte(text))
+		if err != nil {
+			t.Fatalf("%q: %v", text, err)
+		}
+		decoder := json.NewDecoder(strings.NewReader(string(d.compact())))
+		decoder.UseNumber()
+		equal(t, decoder.Decode(&all), nil)
+		return all
+	}
+	f.Fuzz(func(t *testing.T, before string) {
+		draft, err := draftOf("settings", []byte(before))
+		if err != nil {
+			return
+		}
+		draft.Set("v", "a", "b")
+		change, err := draft.Change()
+		if change == nil || err != nil {
+			return
+		}
+		want, after := values(t, before), string(change.After)
+		inner, _ := want["a"].(map[string]any)
+		if inner == nil {
+			inner = map[string]any{}
+		}
+		_, replaced := inner["b"]
+		inner["b"], want["a"] = "v", inner
+		if !reflect.DeepEqual(values(t, after), want) || !replaced && !isSubsequence(strings.TrimSpace(strings.TrimPrefix(before, "\uFEFF")), after) {
+			t.Fatalf("%q became %q", before, after)
+		}
+	})
+}
+
+func isSubsequence(part, whole string) bool {
+	for i := 0; i < len(whole) && part != ""; i++ {
+		part = strings.TrimPrefix(part, whole[i:i+1])
+	}
+	return part == ""
 }

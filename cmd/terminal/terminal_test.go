@@ -87,16 +87,3 @@ func TestQuestionShowsTheWholeCommand(t *testing.T) {
 		t.Errorf("got %q", stderr)
 	}
 }
-
-func TestMarkdownReadsAsTheTextThatWasPutIn(t *testing.T) {
-	const text = "a_b \\* `$x`"
-	for source, want := range map[string]string{
-		markdown.Escape(text):              text,
-		markdown.Code(text):                "`` " + text + " ``",
-		markdown.Fence("sh", text+"\n```"): "  " + text + "\n  ```\n",
-	} {
-		if got := Plain(source); got != want {
-			t.Errorf("%q reads as %q, want %q", source, got, want)
-		}
-	}
-}

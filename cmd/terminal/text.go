@@ -15,46 +15,8 @@ func Safe(text string) string {
 // Line is [Safe] for text that must stay on one line, or in one cell of a table.
 func Line(text string) string { return markdown.Line(strings.ToValidUTF8(text, "\uFFFD")) }
 
-// Plain is [Safe] for cairn's own Markdown. It drops the escapes and the fences, which only a
-// renderer needs, and leaves code exactly as it is.
-func Plain(markdown string) string {
-	var out strings.Builder
-	fence := ""
-	for line := range strings.Lines(markdown) {
-		switch ticks := backticks(line); {
-		case fence == "" && len(ticks) >= 3 && !strings.Contains(line[len(ticks):], "`"):
-			fence = ticks
-		case fence == "":
-			out.WriteString(unescape(line))
-		case strings.TrimSuffix(line, "\n") == fence:
-			fence = ""
-		default:
-			out.WriteString("  " + line)
-		}
-	}
-	return Safe(out.String())
-}
-
-func backticks(text string) string { return text[:len(text)-len(strings.TrimLeft(text, "`"))] }
-
-// unescape removes the backslashes before punctuation, outside code spans.
-func unescape(line string) string {
-	var out strings.Builder
-	for line != "" {
-		n := 1
-		if ticks := backticks(line); ticks != "" {
-			n = len(ticks)
-			if end := strings.Index(line[n:], ticks); end >= 0 {
-				n += end + len(ticks)
-			}
-		} else if len(line) > 1 && line[0] == '\\' && strings.IndexByte("\\`*_[]<>&~|#$", line[1]) >= 0 {
-			line = line[1:]
-		}
-		out.WriteString(line[:n])
-		line = line[n:]
-	}
-	return out.String()
-}
+// Plain is [Safe] for cairn's own Markdown.
+func Plain(source string) string { return Safe(markdown.Plain(source)) }
 
 // Shorten cuts a line to at most n characters.
 func Shorten(line string, n int) string {
