@@ -48,7 +48,7 @@ func (v *view) showChild(u agent.Child) {
 	if card, ok := u.Update.(agent.Card); ok && !slices.Contains(c.calls, cardKey{c.id, card.ID}) {
 		c.calls = append(c.calls, cardKey{c.id, card.ID})
 		if c.pane == nil {
-			v.progress(c, markdown.Line(card.Title))
+			v.progress(c, markdown.OneLine(card.Title))
 		}
 	}
 	switch update := u.Update.(type) {
@@ -158,7 +158,7 @@ func (v *view) fold(c *child, update agent.Update) {
 	case agent.Output:
 		v.showOutput(v.root, cardKey{c.id, u.Card}, u.Text)
 	case agent.Notice:
-		v.progress(c, markdown.Line(u.Text))
+		v.progress(c, markdown.OneLine(u.Text))
 	}
 }
 

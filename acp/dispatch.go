@@ -257,7 +257,7 @@ func (r *request) wireError(err error) *jsonrpc2.Error {
 }
 
 func failure(code int64, format string, args ...any) *jsonrpc2.Error {
-	return &jsonrpc2.Error{Code: code, Message: markdown.Line(fmt.Sprintf(format, args...))}
+	return &jsonrpc2.Error{Code: code, Message: markdown.OneLine(fmt.Sprintf(format, args...))}
 }
 
 func badParams(format string, args ...any) *jsonrpc2.Error {

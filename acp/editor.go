@@ -65,7 +65,7 @@ func (e *editor) Ask(ctx context.Context, q agent.Question) (string, error) {
 	defer e.closeDialog(q)
 	for _, o := range q.Options {
 		params.Options = append(params.Options, sdk.PermissionOption{
-			OptionId: sdk.PermissionOptionId(o.ID), Name: markdown.Line(o.Label), Kind: sdk.PermissionOptionKind(o.Kind),
+			OptionId: sdk.PermissionOptionId(o.ID), Name: markdown.OneLine(o.Label), Kind: sdk.PermissionOptionKind(o.Kind),
 		})
 	}
 	var answer struct {

@@ -23,11 +23,13 @@ func inline(text string) string {
 	return strings.Join(words, " ")
 }
 
-// prose keeps the lines and code spans of an error, and makes the rest, which may quote a server,
-// read as text.
+// prose keeps the code spans of an error, makes each line a paragraph, and makes the rest, which may
+// quote a server, read as text.
 func prose(text string) string {
-	return regexp.MustCompile("`[^`\n]+`|[^\\s`]+|`").ReplaceAllStringFunc(markdown.Visible(text), func(word string) string {
+	return regexp.MustCompile("`[^`\n]+`|[^\\s`]+|`|\n+").ReplaceAllStringFunc(markdown.Visible(text), func(word string) string {
 		switch {
+		case word[0] == '\n':
+			return "\n\n"
 		case word == "`":
 			return markdown.Escape(word)
 		case word[0] != '`' && isMarkup(word):

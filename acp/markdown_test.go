@@ -22,7 +22,7 @@ func TestTitlesStayText(t *testing.T) {
 func TestErrorsStayText(t *testing.T) {
 	for text, want := range map[string]string{
 		"Set OPENAI_API_KEY, or run `cairn login`.": "Set OPENAI_API_KEY, or run `cairn login`.",
-		"502: <html> ![x](y)\nuse --jinja":          "502: `<html>` `![x](y)`\nuse `--jinja`",
+		"502: <html> ![x](y)\nuse --jinja":          "502: `<html>` `![x](y)`\n\nuse `--jinja`",
 		"a ` <b>":                                   "a \\` `<b>`",
 	} {
 		if got := prose(text); got != want {

@@ -60,8 +60,8 @@ func Visible(text string) string {
 	return b.String()
 }
 
-// Line is [Visible] for a title, a label or a table's cell: each run of white space becomes one space.
-func Line(text string) string { return Visible(strings.Join(strings.Fields(text), " ")) }
+// OneLine is [Visible] for a title, a label or a table's cell: each run of white space becomes one space.
+func OneLine(text string) string { return Visible(strings.Join(strings.Fields(text), " ")) }
 
 // delimiter returns at least n backticks, and more than any run of them in the text.
 func delimiter(text string, n int) string {
@@ -75,11 +75,6 @@ func delimiter(text string, n int) string {
 		n = max(n, run+1)
 	}
 	return strings.Repeat("`", n)
-}
-
-// OneLine returns the words of the text with single spaces between them, and no control characters.
-func OneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
 // unbroken takes out only line breaks, since other spacing may matter in code.

@@ -11,7 +11,7 @@ func TestTextCannotBreakOut(t *testing.T) {
 		{Escape("a_b [x](y)\n# <i>"), `a\_b \[x\](y) \# \<i\>`},
 		{Code("plain"), "`plain`"},
 		{Code("a `b`\r\nc"), "`` a `b` c ``"},
-		{Line(" a\r\n\tb\x1b[2J "), `a b\x1b[2J`},
+		{OneLine(" a\r\n\tb\x1b[2J "), `a b\x1b[2J`},
 		{Fence("sh", "x\n````\ny\n"), "`````sh\nx\n````\ny\n`````"},
 	} {
 		if c.got != c.want {

@@ -13,7 +13,7 @@ func Safe(text string) string {
 }
 
 // Line is [Safe] for text that must stay on one line, or in one cell of a table.
-func Line(text string) string { return markdown.Line(strings.ToValidUTF8(text, "\uFFFD")) }
+func Line(text string) string { return markdown.OneLine(strings.ToValidUTF8(text, "\uFFFD")) }
 
 // Plain is [Safe] for cairn's own Markdown.
 func Plain(source string) string { return Safe(markdown.Plain(source)) }
