@@ -90,7 +90,7 @@ func (j *judge) allows(rule Rule, part *part) bool {
 	if rule.Action != Allow || !sameTool || !j.matchesHost(rule) || !j.matchesArgs(rule) {
 		return false
 	}
-	if rule.Command != "" && !part.beginsWith(ruleWords(rule.Command)) {
+	if rule.Command != "" && !part.coveredBy(ruleWords(rule.Command)) {
 		return false
 	}
 	if rule.Path != "" {

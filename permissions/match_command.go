@@ -43,14 +43,18 @@ func ruleWords(command string) []word {
 	return words
 }
 
-// beginsWith reports whether an allow rule's words cover the part: they start the command or its
-// grant's name, and spell out any risky option.
+// beginsWith reports whether a rule's words start the command, or its grant's name.
 func (p *part) beginsWith(rule []word) bool {
 	starts := func(words []string) bool {
 		return len(rule) > 0 && len(words) >= len(rule) &&
 			slices.EqualFunc(rule, words[:len(rule)], func(r word, w string) bool { return wildcard(r.text, w) })
 	}
-	if p.opaque || p.unclear || !starts(p.name) && !starts(p.written) {
+	return starts(p.name) || starts(p.written)
+}
+
+// coveredBy reports whether an allow rule's words start the part, and spell out any risky option.
+func (p *part) coveredBy(rule []word) bool {
+	if p.opaque || p.unclear || !p.beginsWith(rule) {
 		return false
 	}
 	if len(p.layers) == 0 || len(rule) == 1 && rule[0].text == "*" {
@@ -87,7 +91,7 @@ func (p *part) resembles(rule []word) match {
 	if len(rule) == 0 {
 		return no
 	}
-	result := maybeIf(p.opaque)
+	result := max(yesIf(p.beginsWith(rule)), maybeIf(p.opaque)) // the first is for a rule that sets a variable
 	named := func(w word) bool { return wildcard(programName(rule[0].text), programName(w.text)) }
 	for _, inv := range p.layers {
 		if !slices.ContainsFunc(inv.args, named) {

@@ -126,6 +126,8 @@ func FuzzWildcard(f *testing.F) {
 func FuzzRuleCommand(f *testing.F) {
 	f.Add("git push", "git push -u origin")
 	f.Add(`rm -r "my dir"`, "timeout 5 rm -r 'my dir'")
+	f.Add("TARGET=prod make deploy", "TARGET=prod make deploy")
+	f.Add("export TARGET=prod", "export TARGET=prod")
 	f.Add("npm run *", "npm run build -- --watch")
 	f.Add("./scripts/check.sh", "cd scripts && ./check.sh")
 	base := project(f, "scripts/check.sh")
