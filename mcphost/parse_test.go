@@ -218,8 +218,8 @@ func FuzzShownText(f *testing.F) {
 		if !reflect.DeepEqual(decode(shown), decode(string(sent))) {
 			t.Errorf("%s shows as %s", sent, shown)
 		}
-		if line := shown + excerpt(text, 20); strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }) {
-			t.Errorf("%q is not printable", line)
+		if strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			t.Errorf("%q is not printable", shown)
 		}
 	})
 }

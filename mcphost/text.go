@@ -5,12 +5,12 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"cairn/agent/markdown"
 )
 
-// excerpt returns text as one line of printable characters, cut near limit bytes.
-func excerpt(text string, limit int) string {
-	return cut(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "), limit)
-}
+// excerpt returns the start of a text, on one line.
+func excerpt(text string, limit int) string { return cut(markdown.OneLine(text), limit) }
 
 func cut(text string, limit int) string {
 	if len(text) <= limit {
