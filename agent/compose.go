@@ -156,7 +156,7 @@ func (t *Thread) contentOf(ctx context.Context, block Block, seen map[string]str
 	if m.Lines[0] > 0 {
 		limit = m.Lines[1] - m.Lines[0] + 1
 	}
-	text, version, err := t.ws.Page(ctx, m.Path, m.Lines[0], limit)
+	text, version, err := t.ws.Read(ctx, m.Path, workspace.Span{Line: m.Lines[0], Lines: limit})
 	if err != nil {
 		return "[Could not be read: " + err.Error() + "]"
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cairn/agent/project"
+	"cairn/agent/workspace"
 	"cairn/permissions"
 )
 
@@ -38,7 +39,7 @@ func planSkill(call *Call, in skillArgs) (Step, error) {
 		if !folder.Inside(path) || folder.Secret(path) {
 			return Result{}, fmt.Errorf("%s is not one of the skill's own files; use read_file", in.File)
 		}
-		text, _, err := call.Workspace.Page(ctx, path, 0, 0)
+		text, _, err := call.Workspace.Read(ctx, path, workspace.Span{})
 		return Result{Text: text}, err
 	}
 	return step, nil

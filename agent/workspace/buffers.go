@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ func formOf(data []byte) (f form, text string, ok bool) {
 		return form{}, "", false
 	}
 	text = f.enc.Text(data)
+	if f.enc != plain && !bytes.Equal(f.store(text), data) {
+		return form{}, "", false // broken UTF-16, or a second mark
+	}
 	lf, cr, crlf := strings.Count(text, "\n"), strings.Count(text, "\r"), strings.Count(text, "\r\n")
 	f.crlf = crlf*2 > lf
 	f.mixed = cr != crlf || crlf != 0 && crlf != lf

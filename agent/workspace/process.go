@@ -193,43 +193,6 @@ func (p *Process) Exit() (code int, ok bool) {
 
 // Running reports whether the shell, or anything that it started, still runs.
 func (p *Process) Running() bool {
-	if !closed(p.exited) {
-		return true
-	}
 	// A helper of the shell or the sandbox may take a moment to follow it.
-	for pause := time.Millisecond; p.group.alive() && !closedWithin(p.killed, pause); pause *= 2 {
-		if pause > 20*time.Millisecond {
-			return true
-		}
-	}
-	return false
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-func closedWithin(c <-chan struct{}, d time.Duration) bool {
-	select {
-	case <-c:
-		return true
-	case <-time.After(d):
-		return false
-	}
-}
-
-// StartGuarded starts a program in a process group of its own, which is killed within a second of
-// cairn's death. The caller waits for cmd as usual, and calls stop, which kills the group, when it
-// is done with the program.
-func StartGuarded(cmd *exec.Cmd) (stop func(), err error) {
-	g, err := startGroup(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return func() { g.kill(); g.release() }, nil
+	return !closed(p.exited) || !closedWithin(p.gone, 30*time.Millisecond) && p.group.alive()
 }

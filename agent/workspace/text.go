@@ -2,13 +2,15 @@ package workspace
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"io"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cairn/checkpoint"
 )
 
 // Encoding is how a file stores text, named by its byte order mark. Without a mark the bytes are
@@ -56,6 +58,14 @@ func (e Encoding) Text(data []byte) string {
 	return string(data[len(e):])
 }
 
+// Reader decodes a file as a stream, like [Encoding.Text].
+func (e Encoding) Reader(file io.Reader) io.Reader {
+	if e == plain {
+		return file
+	}
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
 // Bytes is the inverse of [Encoding.Text]. The result is never nil.
 func (e Encoding) Bytes(text string) []byte {
 	if e.wide() {
@@ -73,11 +83,8 @@ func Decode(data []byte) (text string, ok bool) {
 	return valid(enc.Text(data)), true
 }
 
-// Version names a file's content.
-func Version(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+// Version names a file's content. It is also the name of the blob that stores it.
+func Version(data []byte) string { return checkpoint.Hash(data) }
 
 // Unified returns a unified diff, or "" if nothing differs.
 func Unified(path, before, after string) string {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -63,6 +64,35 @@ func TestPagesAddUpToTheText(t *testing.T) {
 		}
 		if whole.String() != text {
 			rt.Fatalf("got %q", whole.String())
+		}
+	})
+}
+
+func FuzzPage(f *testing.F) {
+	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00\x00\xd8"), 1, 2, 1, 0)
+	f.Add([]byte("\ufeffé\r\n\xff\n\n"), 2, -1, 0, 400)
+	f.Fuzz(func(t *testing.T, file []byte, line, column, lines, size int) {
+		enc, _ := Sniff(file)
+		page, err := Span{line, column, lines, size}.Cut(t.Context(), enc.Reader(bytes.NewReader(file)))
+		if err != nil || !utf8.ValidString(page) || page == "" || len(page) > max(2*noteBytes, min(cmp.Or(size, pageBytes), pageBytes)) {
+			t.Fatalf("got %q, %v", page, err)
+		}
+	})
+}
+
+// What goes through an editor unchanged must come back as the same bytes.
+func FuzzEditorRoundTrip(f *testing.F) {
+	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
+	f.Add([]byte("\ufeffa\r\nb\r\n"))
+	f.Add([]byte("\xff\xfe0"))
+	f.Add([]byte("\ufeff\ufeff"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, buffer, _ := formOf(data)
+		buffer = ToLF(buffer)
+		data = append([]byte{}, data...)
+		text, ok := file{disk: data, data: data, buffer: &buffer}.forEditor(Change{Before: data, After: data})
+		if form, _, _ := formOf(data); ok && !bytes.Equal(form.store(text), data) {
+			t.Fatalf("it comes back as %q", form.store(text))
 		}
 	})
 }

@@ -1,8 +1,8 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -10,14 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"cairn/permissions"
-)
-
-const (
-	maxTrackedFile = 4 << 20
-	maxTracked     = 64 << 20 // for all the files of one snapshot
 )
 
 // repository is what a workspace remembers from one tracked command to the next.
@@ -28,31 +22,17 @@ type repository struct {
 	dirty         map[string]version // the latest snapshot; never changed, only replaced
 }
 
-// stamp changes whenever a file does, unless both happen within one tick of the file system's clock.
-type stamp struct {
-	size, changed int64
-	mode          fs.FileMode
-	regular       bool
-}
-
-// version is a path's state at one time.
-type version struct {
-	stamp
-	data    []byte // nil if absent or unknown
-	unknown bool   // there is something, but it is too big, secret or no regular file
-	settled bool   // it was read so long after its last change that an equal stamp means equal data
-}
-
 // Tracker finds out what one command did to the files that git does not ignore. Git has the old
 // content of a file that was clean; the tracker holds that of the others.
 type Tracker struct {
-	w      *Workspace
-	git    git
-	prefix string
-	head   string
-	index  []byte
-	dirty  map[string]version
-	hidden map[string]bool // ignored paths and nested repositories, of whose content nothing is known
+	w         *Workspace
+	git       git
+	prefix    string
+	head      string
+	index     []byte // what indexFile held
+	indexFile string
+	dirty     map[string]version
+	hidden    map[string]bool // ignored paths and nested repositories, of whose content nothing is known
 }
 
 // Track notes the state of the files before a command. It returns nil outside a git repository.
@@ -66,7 +46,7 @@ func (w *Workspace) Track(ctx context.Context) (*Tracker, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.root != root {
-		out, err := g.run(ctx, "", "rev-parse", "--show-prefix", "--absolute-git-dir")
+		out, err := g.run(ctx, "rev-parse", "--show-prefix", "--absolute-git-dir")
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +62,10 @@ func (w *Workspace) Track(ctx context.Context) (*Tracker, error) {
 		return nil, err
 	}
 	r.dirty = w.snapshot(s.dirty, r.dirty)
-	t := &Tracker{w: w, git: g, prefix: r.prefix, head: s.head, index: index, dirty: r.dirty, hidden: map[string]bool{}}
+	t := &Tracker{
+		w: w, git: g, prefix: r.prefix, head: s.head, index: index, indexFile: r.index,
+		dirty: r.dirty, hidden: map[string]bool{},
+	}
 	for _, name := range s.ignored {
 		t.hidden[strings.TrimSuffix(name, "/")] = true
 	}
@@ -99,35 +82,6 @@ func (w *Workspace) Rest() {
 	w.repo.mu.Lock()
 	defer w.repo.mu.Unlock()
 	w.repo.dirty = nil
-}
-
-// snapshot reads the named files, except those that are unchanged since an earlier snapshot.
-func (w *Workspace) snapshot(names []string, earlier map[string]version) map[string]version {
-	const coarsestClock = 2 * time.Second
-	versions := make(map[string]version, len(names))
-	settledBefore := time.Now().Add(-coarsestClock).UnixNano()
-	room := int64(maxTracked)
-	for _, name := range names {
-		file := filepath.Join(w.opts.Dir, name)
-		if slices.ContainsFunc(w.opts.Private, func(dir string) bool { _, ok := within(dir, file); return ok }) {
-			continue
-		}
-		stamp, err := stampOf(file)
-		v := version{stamp: stamp, settled: stamp.changed < settledBefore}
-		switch old := earlier[name]; {
-		case isAbsent(err):
-		case old.settled && old.stamp == stamp && !old.unknown:
-			v = old
-		case err != nil || !stamp.regular || stamp.size > min(maxTrackedFile, room) || permissions.SecretName(file):
-			v.unknown = true
-		default:
-			v.data, err = os.ReadFile(file)
-			v.unknown = err != nil
-		}
-		room -= int64(len(v.data))
-		versions[name] = v
-	}
-	return versions
 }
 
 // Changes returns what has happened to the files since [Workspace.Track], by absolute path. A
@@ -149,7 +103,7 @@ func (t *Tracker) Changes(ctx context.Context) (changes []Change, untracked []st
 	slices.Sort(names)
 	names = slices.Compact(names)
 	now := t.w.snapshot(names, t.dirty)
-	then, err := t.before(ctx, names)
+	then, err := t.before(ctx, names, s.untracked)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -197,12 +151,12 @@ func (t *Tracker) change(file string, before, after version) Change {
 
 // before returns what the named paths held before the command. It leaves out those that git was
 // told to overlook.
-func (t *Tracker) before(ctx context.Context, names []string) (map[string]version, error) {
+func (t *Tracker) before(ctx context.Context, names []string, untracked map[string]bool) (map[string]version, error) {
 	clean := slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, ok := t.dirty[name]; return ok })
 	if len(clean) == 0 {
 		return t.dirty, nil
 	}
-	entries, err := t.git.entries(ctx, t.index, clean)
+	entries, err := t.git.entries(ctx, t.index, t.mayBeIndexed(clean, untracked))
 	if err != nil {
 		return nil, err
 	}
@@ -228,6 +182,18 @@ func (t *Tracker) before(ctx context.Context, names []string) (map[string]versio
 		}
 	}
 	return versions, nil
+}
+
+// mayBeIndexed spares a run of git after a command that only made new files: what is untracked now
+// was not in the index before, unless that has changed.
+func (t *Tracker) mayBeIndexed(names []string, untracked map[string]bool) []string {
+	if slices.ContainsFunc(names, func(name string) bool { return !untracked[name] }) {
+		return names
+	}
+	if index, _ := os.ReadFile(t.indexFile); !bytes.Equal(index, t.index) {
+		return names
+	}
+	return nil
 }
 
 // wasHidden tells a file that was ignored, and may have existed, from a new one.

@@ -46,6 +46,8 @@ func TestTracksWhatACommandDid(t *testing.T) {
 		"no longer ignored":    {setup: "echo log >.gitignore; echo x >log;" + commit, command: ": >.gitignore", want: `.gitignore "log\n">"" 644; untracked log`},
 		"beyond undo":          {command: "chmod +x a; ln -s a link; echo k >.env; head -c 5000000 /dev/zero >big", want: "untracked .env; untracked a; untracked big; untracked link"},
 		"untouched big file":   {setup: "head -c 5000000 /dev/zero >big; git init -q nested; echo x >nested/x", command: "true"},
+		"no longer tracked":    {command: "git rm -q --cached a; echo 2 >a; git commit -qm x", want: `a "1\n">"2\n" 644`},
+		"big, of unknown size": {setup: "head -c 5000000 /dev/zero >big;" + commit + "; git read-tree HEAD", command: "echo 2 >big; echo 2 >a", want: `a "1\n">"2\n" 644; untracked big`},
 		"file becomes folder":  {command: "rm -r sub; echo s >sub", want: `sub nil>"s\n" 644; sub/b "b\n">nil 644`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +89,7 @@ func quoted(data []byte) string {
 
 func BenchmarkTrackAmongDirtyFiles(b *testing.B) {
 	w := New(Options{Dir: b.TempDir(), Env: gitEnv})
-	sh(b, w.Dir(), "git init -q; for i in $(seq 2000); do echo $i >f$i; done; sleep 2")
+	sh(b, w.Dir(), "git init -q; for i in $(seq 2000); do echo $i >f$i; done")
 	for b.Loop() {
 		tracker, err := w.Track(b.Context())
 		if err != nil {
