@@ -40,22 +40,18 @@ func (t *Thread) equip(ctx context.Context) (err error) {
 			offered = append(offered, model.Tool{Name: tool.Name, Doc: tool.Doc, Schema: tool.Schema})
 		}
 	}
-	if t.offered == nil || !slices.EqualFunc(offered, t.offered, sameTool) {
+	if t.offered == nil || !slices.EqualFunc(offered, t.offered, model.Tool.Equal) {
 		t.offered = offered
 		t.offer(slices.Clone(offered), own)
 	}
 	return nil
 }
 
-func sameTool(a, b model.Tool) bool {
-	return a.Name == b.Name && a.Doc == b.Doc && bytes.Equal(a.Schema, b.Schema)
-}
-
 // offer records the tool definitions, unless the prefix has them.
 func (t *Thread) offer(tools []model.Tool, own []Tool) {
 	prefix := *read(t.log, func(s *state) *prefixed { return s.prefix })
 	for i := range tools {
-		if i < len(prefix.Tools) && sameTool(tools[i], prefix.Tools[i]) {
+		if i < len(prefix.Tools) && tools[i].Equal(prefix.Tools[i]) {
 			continue
 		}
 		// The log holds JSON compacted, and a request must be the same after a restart.
@@ -70,7 +66,7 @@ func (t *Thread) offer(tools []model.Tool, own []Tool) {
 			}
 		}
 	}
-	if !slices.EqualFunc(tools, prefix.Tools, sameTool) {
+	if !slices.EqualFunc(tools, prefix.Tools, model.Tool.Equal) {
 		prefix.Tools = tools
 		t.log.record(&prefix)
 	}

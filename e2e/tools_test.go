@@ -40,6 +40,7 @@ func TestFetchedPageGrowsNoFasterThanItsSource(t *testing.T) {
 	t.Parallel()
 	pages := []struct{ html, want string }{
 		{`<table><tr><th>a<th>b<tr><td colspan=2>wide<tr><td>1<br>2<td>3</table>`, "| a | b |"},
+		{`<table><tr><th>a|b<th><code>c|d</code></table>_e_`, "| a\\|b | `c\\|d` |"},
 		{`<table><tr><td>12<td>34<tr><td><ul><li>x</ul></table>`, "12\n\n34"},
 		{`<table><tr><td colspan=1000000 rowspan=1000000>spread</table>`, "spread"},
 		{`<table><tr><td>` + strings.Repeat("long ", 400) + strings.Repeat("<tr><td>x", 400) + `</table>`, "| x |"},

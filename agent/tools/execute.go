@@ -40,11 +40,15 @@ func execute() agent.Tool {
 		case len(in.Command) > maxCommand:
 			return agent.Step{}, errors.New("the command is over the 120 KiB limit; put it in a script file and run that")
 		}
-		return agent.Step{
+		step := agent.Step{
 			Label:  agent.Label{Title: in.Command, Kind: agent.KindExecute},
 			Action: permissions.Action{Kind: permissions.Command, Command: in.Command, Unconfined: in.OutsideSandbox},
 			Run:    func(ctx context.Context) (agent.Result, error) { return runCommand(ctx, call, in) },
-		}, nil
+		}
+		if in.Background {
+			step.Detail = "It runs in the background, until it is stopped or the thread closes."
+		}
+		return step, nil
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxNesting    = 16 // of quotes and lists, each of which indents every line in it
+	maxNesting    = 16 // of elements that mark every line in them
 	maxSpan       = 1000
 	maxGridGrowth = 20 // how many cells of Markdown a table may make for each of its own
 )
@@ -26,9 +26,11 @@ func toMarkdown(ctx context.Context, page, address string) (string, error) {
 		return "", err
 	}
 	tame(doc, 0)
-	conv := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin(
-		table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
-	)))
+	tables := table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal))
+	conv := converter.NewConverter(
+		converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), tables),
+		converter.WithEscapeMode(converter.EscapeModeDisabled), // nothing renders this, and escaping takes quadratic time
+	)
 	// The cells of a table that Markdown cannot hold would run together, 1 and 2 into 12.
 	for _, cell := range []string{"td", "th"} {
 		conv.Register.TagType(cell, converter.TagTypeBlock, converter.PriorityStandard)
@@ -42,11 +44,14 @@ func toMarkdown(ctx context.Context, page, address string) (string, error) {
 func tame(n *html.Node, nesting int) {
 	plain := false
 	switch n.DataAtom {
-	case atom.Blockquote, atom.Ul, atom.Ol:
+	case atom.Blockquote, atom.Ul, atom.Ol, atom.A, atom.B, atom.Strong, atom.I, atom.Em,
+		atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 		nesting++
 		plain = nesting > maxNesting
 	case atom.Table:
-		plain = !fitsGrid(n)
+		if plain = !fitsGrid(n); !plain {
+			escapeBars(n)
+		}
 	default:
 	}
 	if plain {
@@ -59,6 +64,14 @@ func tame(n *html.Node, nesting int) {
 	}
 	for child := range n.ChildNodes() {
 		tame(child, nesting)
+	}
+}
+
+func escapeBars(table *html.Node) {
+	for n := range table.Descendants() {
+		if n.Type == html.TextNode {
+			n.Data = strings.ReplaceAll(n.Data, "|", `\|`)
+		}
 	}
 }
 

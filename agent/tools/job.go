@@ -21,12 +21,12 @@ func job() agent.Tool {
 		if err != nil {
 			return agent.Step{}, err
 		}
-		verb := "Check "
+		verb := "Check"
 		if in.Stop {
-			verb = "Stop "
+			verb = "Stop"
 		}
 		return agent.Step{
-			Label:  agent.Label{Title: verb + brief(j.Script)},
+			Label:  agent.Label{Title: verb + ` the job "` + brief(j.Script) + `"`},
 			Action: permissions.Action{Kind: permissions.Internal},
 			Run: func(ctx context.Context) (agent.Result, error) {
 				j.Wait(ctx, seconds(in.Wait), nil)

@@ -81,6 +81,9 @@ func (r *Request) addBlocks(role string, blocks content) error {
 	for len(blocks) > 0 && blocks[0].Type == "tool_result" {
 		m := blocks[0].Content.message("tool")
 		m.CallID, m.Failed = blocks[0].ToolUseID, blocks[0].IsError
+		if m.Failed && len(m.Images) > 0 {
+			return errors.New("a tool_result with is_error can hold only text")
+		}
 		r.Messages, blocks = append(r.Messages, m), blocks[1:]
 	}
 	if len(blocks) == 0 {

@@ -120,7 +120,7 @@ func block(it wire.Item) sdk.ContentBlockParamUnion {
 			b := block(it)
 			return sdk.ToolResultBlockParamContentUnion{OfText: b.OfText, OfImage: b.OfImage}
 		})}
-		if it.Failed {
+		if it.Failed && len(it.Content) == 1 { // an error may hold only text
 			result.IsError = sdk.Bool(true)
 		}
 		return sdk.ContentBlockParamUnion{OfToolResult: &result}

@@ -59,7 +59,8 @@ func (r *reader) choice(choice gjson.Result) {
 		case key.Str == "delta", key.Str == "message": // the latter from a server that did not stream
 			r.delta(value)
 		case key.Str != "finish_reason" || value.Str == "":
-		case value.Str == "error", value.Str == "network_error", value.Str == "insufficient_system_resource":
+		case value.Str == "error", value.Str == "network_error", value.Str == "insufficient_system_resource",
+			value.Str == "model_context_window_exceeded": // GLM's overflow
 			r.Fail(choice)
 		default:
 			r.Complete = true

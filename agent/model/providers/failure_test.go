@@ -77,6 +77,8 @@ func TestOverflowIsRecognisedAndTeachesTheWindow(t *testing.T) {
 		`{"error":{"message":"the request exceeds the available context size","n_ctx":4096}}`: 4096,
 		"request (5000 tokens) exceeds the available context size (2048 tokens)":              2048,
 		"Input tokens exceed the configured limit of 72000 tokens.":                           72000,
+		"The input (90000 tokens) is longer than the model's context length (32768 tokens).":  32768,
+		"tokens in request more than max tokens allowed":                                      0,
 		"Context size has been exceeded.":                                                     0,
 		"prompt too long; exceeded max context length by 12345 tokens":                        0,
 		`{"error":{"message":"No.","code":"context_length_exceeded"}}`:                        0,
@@ -90,6 +92,7 @@ func TestOverflowIsRecognisedAndTeachesTheWindow(t *testing.T) {
 			}
 		}
 	}
+	start(t, fakemodel.Chat, sse(`{"choices":[{"delta":{},"finish_reason":"model_context_window_exceeded"}]}`, "[DONE]")).fails(model.Overflow)
 	start(t, fakemodel.Messages, fakemodel.Reply{Status: 413}).fails(model.Overflow)
 	start(t, fakemodel.Responses, sse(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded"}}}`)).fails(model.Overflow)
 }

@@ -112,7 +112,9 @@ func TestAnyHistoryIsValidEverywhereAndExtendsTheLastRequest(t *testing.T) {
 				if earlier[name] = got.Load(); err == nil {
 					req.Messages = append(req.Messages, reply.Message)
 					for _, c := range reply.Message.Calls {
-						req.Messages = append(req.Messages, result(c.ID, text.Draw(rt, "result"), images.Draw(rt, "images")...))
+						m := result(c.ID, text.Draw(rt, "result"), images.Draw(rt, "images")...)
+						m.Failed = rapid.Bool().Draw(rt, "failed")
+						req.Messages = append(req.Messages, m)
 					}
 				}
 			}
@@ -147,6 +149,17 @@ func TestImagesAreMendedOrReplaced(t *testing.T) {
 	})
 }
 
+func TestFailedCallMayHaveAnImage(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api fakemodel.API) {
+		r := start(t, api, ok)
+		failed := result("abcdefghi", "No such button.", "small")
+		failed.Failed = true
+		r.add(&model.Message{Role: model.Assistant, Calls: []model.Call{{ID: failed.CallID, Name: "read"}}}, failed)
+		r.step()
+		equal(t, len(r.last().Last().Images), 1)
+	})
+}
+
 func TestToolSchemasAreAdaptedOrLeftOut(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api fakemodel.API) {
 		r := start(t, api, ok)
@@ -177,6 +190,11 @@ func FuzzStream(f *testing.F) {
 	f.Add(uint8(0), sse(delta(`"reasoning":"a","content":"b","reasoning_details":[{"type":"reasoning.text","text":"a"}],"tool_calls":[{"index":0,"id":"a","extra_content":{},"function":{"name":"f","arguments":"{}"}}]`), `{"usage":{"prompt_tokens":1,"cost":1}}`, "[DONE]").SSE)
 	f.Add(uint8(1), sse(`{"type":"response.output_item.done","item":{"type":"reasoning","id":"r","encrypted_content":"e","summary":[]}}`, `{"type":"response.output_item.done","item":{"type":"function_call","call_id":"c","name":"f"}}`, `{"type":"response.completed"}`).SSE)
 	f.Add(uint8(2), sse(`{"type":"content_block_start","content_block":{"type":"thinking","signature":"s"}}`, `{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","name":"f"}}`, `{"type":"content_block_delta","index":1,"delta":{"partial_json":"{}"}}`, `{"type":"message_stop"}`).SSE)
+	for i, api := range fakemodel.APIs {
+		r := start(f, api, ok)
+		r.step()
+		f.Add(uint8(i), r.last().Render(fakemodel.Reply{Thought: "a", Text: "b", Calls: slices.Repeat(readCall, 2)}))
+	}
 	var stream atomic.Value
 	var clients []model.Client
 	for _, api := range fakemodel.APIs {
@@ -202,6 +220,8 @@ func FuzzStream(f *testing.F) {
 // FuzzSchema checks that a tool is either left out or has a schema that the APIs take.
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"allOf":[{"$ref":"#/$defs/a"},{"anyOf":[true]}],"$defs":{"a":{"required":["x"],"properties":{"x":{"type":["array"],"items":[{}]}}}}}`)
+	f.Add(`{"oneOf":[{"properties":{"a":{"$ref":"#"}}},{"properties":{"a":{"$ref":"#/oneOf/0"}},"not":{}}],"type":"object","enum":[1]}`)
+	f.Add(`{"properties":{"a~/":{"type":"array","items":true},"b":{"$ref":"#/properties/a~0~1"},"c":{"if":{"$ref":"#/properties/%62"}}}}`)
 	client := start(f, fakemodel.Chat, ok).client
 	f.Fuzz(func(t *testing.T, schema string) {
 		body, err := client.Encode(&model.Request{Tools: []model.Tool{{Name: "f", Schema: json.RawMessage(schema)}}})

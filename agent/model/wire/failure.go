@@ -85,6 +85,18 @@ func parseFailure(status int, body string) *failure {
 	return f
 }
 
+// overflowWords are the ways in which servers say that a request is too long.
+var overflowWords = []string{
+	"prompt is too long", "prompt too long", "input is too long", "request_too_large", "reduce the length of the messages",
+	"maximum context length", "max context length", "context length exceeded", "context_length_exceeded",
+	"than the context length", "than the model's context length", "exceed context limit",
+	"context_window_exceeded", "exceeds the context window", "context window exceeds", "context window limit",
+	"available context size", "context size has been exceeded", "exceed_context_size", "than the max context size",
+	"maximum prompt length", "prompt exceeds max length", "longer than the maximum model length",
+	"exceeded model token limit", "exceeds the maximum number of tokens", "more than max tokens allowed",
+	"tokens exceed the configured limit", "prompt token count of", "exceeds the maximum allowed input length",
+}
+
 func (f *failure) classify() cause {
 	limited := f.status == http.StatusTooManyRequests || f.mentions("per min", "rate limit", "rate_limit", "(tpm)")
 	switch {
@@ -94,13 +106,7 @@ func (f *failure) classify() cause {
 		return exhausted
 	case limited:
 		return passing
-	case f.status == http.StatusRequestEntityTooLarge, f.mentions(
-		"prompt is too long", "prompt too long", "input is too long", "maximum context length", "max context length",
-		"context_length_exceeded", "context length exceeded", "context_window_exceeded", "exceeds the context window",
-		"context window exceeds", "available context size", "context size has been exceeded", "exceed_context_size",
-		"exceed context limit", "exceeded model token limit", "maximum prompt length", "prompt exceeds max length",
-		"exceeds the maximum number of tokens", "longer than the maximum model length", "than the context length",
-		"reduce the length of the messages", "tokens exceed the configured limit", "request_too_large"):
+	case f.status == http.StatusRequestEntityTooLarge, f.mentions(overflowWords...):
 		return overflow
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden, f.mentions("authentication_error", "api key not valid"):
 		return unauthorized
