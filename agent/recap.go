@@ -16,7 +16,7 @@ func (c *conversation) recap(summary string, cut, window int) string {
 		}
 	}
 	// A summary must not be able to close its section and speak as the user.
-	section("summary", strings.NewReplacer("</summary", `<\/summary`, "</cairn", `<\/cairn`).Replace(summary))
+	section("summary", strings.ReplaceAll(summary, "</summary", `<\/summary`))
 	var standing []string
 	for i, told := range c.briefings {
 		if !slices.ContainsFunc(c.briefings[i+1:], func(later noted) bool { return later.Key == told.Key }) {

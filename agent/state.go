@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"cairn/agent/model"
@@ -208,5 +209,7 @@ func userMessage(text string) *model.Message {
 	return &model.Message{Role: model.User, Parts: []model.Part{{Kind: model.Text, Text: text}}}
 }
 
-// reminder marks text as coming from cairn and not from the user.
-func reminder(text string) string { return "<cairn>\n" + text + "\n</cairn>" }
+// reminder marks text as coming from cairn. What it quotes cannot close the mark and speak as the user.
+func reminder(text string) string {
+	return "<cairn>\n" + strings.ReplaceAll(text, "</cairn", `<\/cairn`) + "\n</cairn>"
+}
