@@ -11,6 +11,7 @@ import (
 
 	_ "golang.org/x/image/bmp"
 	"golang.org/x/image/draw"
+	"golang.org/x/image/math/f64"
 	_ "golang.org/x/image/webp"
 
 	"cairn/agent/model"
@@ -47,6 +48,13 @@ func fitImage(data []byte) (Item, error) {
 	return Item{Kind: model.Image, MIME: "image/" + format, Text: base64.StdEncoding.EncodeToString(data)}, nil
 }
 
+// scale draws a picture over all of small. BiLinear.Scale is no faster, and takes 64 kB for each row.
+func scale(small *image.RGBA, picture image.Image) {
+	from := picture.Bounds()
+	x, y := float64(small.Rect.Dx())/float64(from.Dx()), float64(small.Rect.Dy())/float64(from.Dy())
+	draw.BiLinear.Transform(small, f64.Aff3{x, 0, -x * float64(from.Min.X), 0, y, -y * float64(from.Min.Y)}, picture, from, draw.Over, nil)
+}
+
 // shrink tries PNG first if lossless, for the sake of screenshots, and then ever smaller JPEGs.
 func shrink(picture image.Image, lossless bool) (data []byte, format string, err error) {
 	size := picture.Bounds().Size()
@@ -54,7 +62,7 @@ func shrink(picture image.Image, lossless bool) (data []byte, format string, err
 	for side := min(longest, maxSide); ; side = side * 3 / 4 {
 		small := image.NewRGBA(image.Rect(0, 0, max(1, size.X*side/longest), max(1, size.Y*side/longest)))
 		draw.Draw(small, small.Bounds(), image.White, image.Point{}, draw.Src)
-		draw.BiLinear.Scale(small, small.Bounds(), picture, picture.Bounds(), draw.Over, nil)
+		scale(small, picture)
 		var out bytes.Buffer
 		if lossless {
 			encoder := png.Encoder{CompressionLevel: png.BestSpeed}
