@@ -15,7 +15,7 @@ func (a *app) aliasCommand() *cobra.Command {
 		Use:               "save NAME TEXT",
 		Short:             "Save a task template; the text may come on stdin",
 		Args:              takes(1, -1),
-		ValidArgsFunction: a.completeAlias,
+		ValidArgsFunction: completeFirst(a.aliasNames),
 		RunE: func(c *cobra.Command, args []string) (err error) {
 			text := strings.Join(args[1:], " ")
 			if text == "" || text == "-" {
@@ -34,7 +34,7 @@ func (a *app) aliasCommand() *cobra.Command {
 		Use:               "run NAME [MORE]",
 		Short:             "Run a template as `cairn run` would, with more text after it",
 		Args:              takes(1, -1),
-		ValidArgsFunction: a.completeAlias,
+		ValidArgsFunction: completeFirst(a.aliasNames),
 	}
 	flags := a.addTurnFlags(run)
 	run.RunE = func(c *cobra.Command, args []string) error {
@@ -50,6 +50,9 @@ func (a *app) aliasCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			aliases, skipped := a.home.Aliases()
 			a.console.Warn(skipped...)
+			if len(aliases) == 0 {
+				a.console.Err.Printf("No aliases yet; `cairn alias save` makes one.\n")
+			}
 			var rows [][]string
 			for _, name := range slices.Sorted(maps.Keys(aliases)) {
 				rows = append(rows, []string{name, terminal.Shorten(aliases[name], 100)})
@@ -61,7 +64,7 @@ func (a *app) aliasCommand() *cobra.Command {
 		Use:               "remove NAME",
 		Short:             "Delete a template",
 		Args:              takes(1, 1),
-		ValidArgsFunction: a.completeAlias,
+		ValidArgsFunction: completeFirst(a.aliasNames),
 		RunE:              func(_ *cobra.Command, args []string) error { return a.home.RemoveAlias(args[0]) },
 	}
 	c := group("alias", "Keep task templates, which are slash commands too", save, run, list, remove)

@@ -14,6 +14,20 @@ import (
 // A completion that fails offers nothing: the shell has no place for an error.
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 
+// completeFirst completes a command's first argument.
+func completeFirst(names func() []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, inOrder
+		}
+		var found []cobra.Completion
+		for _, name := range names() {
+			found = append(found, terminal.Line(name))
+		}
+		return found, inOrder
+	}
+}
+
 func (a *app) completeThread(c *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, inOrder
@@ -28,22 +42,36 @@ func (a *app) completeThread(c *cobra.Command, args []string, prefix string) ([]
 	return found, inOrder
 }
 
-func (a *app) completeAlias(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, inOrder
-	}
+func (a *app) aliasNames() []string {
 	aliases, _ := a.home.Aliases()
-	return slices.Sorted(maps.Keys(aliases)), inOrder
+	return slices.Sorted(maps.Keys(aliases))
 }
 
-func (a *app) completeGrant(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) grantNames() (names []string) {
 	dir, _ := workDir()
 	grants, _ := a.grants().List(dir)
-	var found []cobra.Completion
 	for _, g := range grants {
-		found = append(found, terminal.Line(g.Rule.String()))
+		names = append(names, g.Rule.String())
 	}
-	return found, inOrder
+	return names
+}
+
+func (a *app) accountNames() []string {
+	names, _ := a.accounts()
+	return names
+}
+
+func (a *app) storedKeyNames() []string { return a.home.StoredKeys() }
+
+func (a *app) remoteServerNames() (names []string) {
+	if _, c, err := a.configHere(); err == nil {
+		for _, server := range c.Servers {
+			if server.URL != "" {
+				names = append(names, server.Name)
+			}
+		}
+	}
+	return names
 }
 
 func (a *app) completeModel(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -91,7 +91,7 @@ func (d *doctor) settings(dir string, c *config.Config) {
 
 func (d *doctor) model(ctx context.Context, c *config.Config) {
 	if name, err := probe(ctx, c.Models, ""); err != nil {
-		d.fault("model", err, "check the server and the model's name; `cairn login` stores a key, and `cairn init` sets all of it up")
+		d.fault("model", err, "`cairn init` asks for the provider, its key and the model, and checks them")
 	} else {
 		d.ok("model", name+" answers")
 	}

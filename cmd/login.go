@@ -64,21 +64,30 @@ func (a *app) loginCommand() *cobra.Command {
 		Example: `  cairn login
   cairn login anthropic < key.txt`,
 		Args:              takes(0, 1),
-		ValidArgsFunction: cobra.FixedCompletions(providers.Builtin(), inOrder),
+		ValidArgsFunction: completeFirst(a.accountNames),
 		RunE:              func(c *cobra.Command, args []string) error { return a.login(c.Context(), strings.Join(args, "")) },
 	}
 }
 
-func (a *app) login(ctx context.Context, provider string) error {
-	c, err := a.home.Load("") // a project's providers get no stored key
+// accounts names the providers for which a key can be stored, which a project's are not.
+func (a *app) accounts() ([]string, error) {
+	c, err := a.home.Load("")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	names := providers.Builtin()
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		if !slices.Contains(names, account(name)) {
 			names = append(names, name)
 		}
+	}
+	return names, nil
+}
+
+func (a *app) login(ctx context.Context, provider string) error {
+	names, err := a.accounts()
+	if err != nil {
+		return err
 	}
 	if provider == "" {
 		if !a.console.Interactive() {
@@ -130,9 +139,10 @@ func (a *app) saveKey(ctx context.Context, provider, key string) error {
 
 func (a *app) logoutCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "logout [PROVIDER]",
-		Short: "Delete a stored API key, or all of them",
-		Args:  takes(0, 1),
+		Use:               "logout [PROVIDER]",
+		Short:             "Delete a stored API key, or all of them",
+		Args:              takes(0, 1),
+		ValidArgsFunction: completeFirst(a.storedKeyNames),
 		RunE: func(c *cobra.Command, args []string) error {
 			names := slices.DeleteFunc(a.home.StoredKeys(), func(name string) bool {
 				return len(args) > 0 && name != account(args[0])

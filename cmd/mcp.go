@@ -95,9 +95,10 @@ func (a *app) mcpLoginCommand() *cobra.Command {
 		noBrowser bool
 	)
 	cmd := &cobra.Command{
-		Use:   "login NAME|URL",
-		Short: "Log in to an MCP server with OAuth",
-		Args:  takes(1, 1),
+		Use:               "login NAME|URL",
+		Short:             "Log in to an MCP server with OAuth",
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeFirst(a.remoteServerNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := a.mcpServer(args[0])
 			if err != nil {

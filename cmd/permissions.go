@@ -24,7 +24,7 @@ func (a *app) permissionsCommand() *cobra.Command {
 		Use:               "revoke RULE",
 		Short:             "Take back an \"always allow\", as `permissions list` names it",
 		Args:              takes(1, -1),
-		ValidArgsFunction: a.completeGrant,
+		ValidArgsFunction: completeFirst(a.grantNames),
 		RunE:              func(_ *cobra.Command, args []string) error { return a.revoke(strings.Join(args, " ")) },
 	}
 	var mode string

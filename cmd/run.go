@@ -120,7 +120,6 @@ can give here; 4 the workspace changed, or another process holds the thread.`,
 		Example: `  cairn run "fix the failing test in ./parser"
   git diff | cairn run --mode plan "review this change"
   cairn run --mode auto --json < task.md`,
-		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := a.addTurnFlags(c)
 	c.RunE = func(c *cobra.Command, args []string) error { return a.run(c.Context(), flags, strings.Join(args, " ")) }

@@ -131,6 +131,20 @@ func TestStoredKeyGoesOnlyToTheUsersOwnProvider(t *testing.T) {
 	sends("")
 }
 
+func TestCompletionOffersNamesAndNeverFiles(t *testing.T) {
+	t.Parallel()
+	w := NewWorld(t, "", WithSettings(`{"providers": {"mine": {"baseUrl": "MODEL_URL/v1"}}, "mcpServers": {"far": {"url": "MODEL_URL/mcp"}}}`))
+	cliPipes(w, "dummy-stored-key", "login", "mine").Exits(0)
+	w.Runs("alias", "save", "tidy", "Tidy up.").Exits(0)
+	const noFiles, noFilesInOrder = ":4\n", ":36\n"
+	for command, want := range map[string]string{
+		"login": "mine\n" + noFilesInOrder, "logout": "mine\n" + noFilesInOrder, "mcp login": "far\n" + noFilesInOrder,
+		"alias run": "tidy\n" + noFilesInOrder, "doctor": noFiles, "run": noFiles,
+	} {
+		Contains(t, command, w.Runs(strings.Split("__complete "+command+" ", " ")...).Exits(0).Stdout(), want)
+	}
+}
+
 func TestInitSetsUpWhatDoctorThenFindsSound(t *testing.T) {
 	t.Parallel()
 	const zed = "// my settings\n{\n  \"theme\": \"One Dark\", // easy on the eyes\n  \"agent_servers\": {\"other\": {\"command\": \"x\"}},\n}\n"

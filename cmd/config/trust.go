@@ -91,7 +91,7 @@ func (p *Project) Question() string {
 		fmt.Fprintf(&text, "%s\n\n", markdown.Fence("jsonc", fmt.Sprintf("// %q\n%s", f.Path, f.JSON)))
 	}
 	// This comes last, so that it is in sight beside the answers however long the files are.
-	fmt.Fprintf(&text, "These settings want to:\n\n- %s\n\nTrust them only if you trust the project's authors. "+
+	fmt.Fprintf(&text, "These settings want to:\n\n- %s\n\nSay yes only if you trust the project's authors. "+
 		"What they restrict applies either way.\n", strings.Join(p.Wants, "\n- "))
 	return text.String()
 }
