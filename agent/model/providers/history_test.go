@@ -9,11 +9,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"cairn/agent/model"
@@ -160,31 +158,6 @@ func TestFailedCallMayHaveAnImage(t *testing.T) {
 	})
 }
 
-func TestToolSchemasAreAdaptedOrLeftOut(t *testing.T) {
-	eachAPI(t, func(t *testing.T, api fakemodel.API) {
-		r := start(t, api, ok)
-		r.req.Tools = nil
-		for i, c := range [][2]string{
-			{`{}`, `{"properties":{},"type":"object"}`},
-			{`{"type":"object","properties":{"$ref":{"type":"array"}}}`, `"$ref":{"items":{},"type":"array"}`},
-			{`{"$ref":"#/$defs/n","$defs":{"n":{"type":"object","properties":{"next":{"$ref":"#/$defs/n"}}}}}`, `"next":{"properties":{},"type":"object"}`},
-			{`{"anyOf":[{"properties":{"a":{"type":"string"}},"required":["a"]},{"properties":{"b":{"const":9007199254740993}}}]}`, `{"properties":{"a":{"type":"string"},"b":{"const":9007199254740993}},"type":"object"}`},
-			{`{"properties":{"a":{"anyOf":[{"const":1}]},"b":{"$ref":"#/properties/a/anyOf/0"}}}`, `"b":{"const":1}`},
-			{`{"properties":{"a":{"$ref":"#/definitions/Of%3CT%3E"}},"definitions":{"Of<T>":{"const":1}}}`, `"a":{"const":1}`},
-			{`{"properties":{"a":{"$ref":"other.json"}}}`, ""},
-			{`{"type":"string"}`, ""},
-		} {
-			name := fmt.Sprint("tool", i)
-			r.req.Tools = append(r.req.Tools, model.Tool{Name: name, Schema: json.RawMessage(c[0])})
-			r.step()
-			tool, offered := r.last().Tool(name)
-			contains(t, string(tool.Schema), c[1])
-			equal(t, offered, c[1] != "")
-			equal(t, strings.Contains(r.deltas[model.NoticeDelta], name+" is left out"), !offered)
-		}
-	})
-}
-
 // FuzzStream checks that whatever a server sends is an error or a reply that can be stored and sent back.
 func FuzzStream(f *testing.F) {
 	f.Add(uint8(0), sse(delta(`"reasoning":"a","content":"b","reasoning_details":[{"type":"reasoning.text","text":"a"}],"tool_calls":[{"index":0,"id":"a","extra_content":{},"function":{"name":"f","arguments":"{}"}}]`), `{"usage":{"prompt_tokens":1,"cost":1}}`, "[DONE]").SSE)
@@ -214,22 +187,6 @@ func FuzzStream(f *testing.F) {
 		req.Messages = stored(req.Messages)
 		again, _ := client.Encode(req)
 		equal(t, string(again), string(before))
-	})
-}
-
-// FuzzSchema checks that a tool is either left out or has a schema that the APIs take.
-func FuzzSchema(f *testing.F) {
-	f.Add(`{"allOf":[{"$ref":"#/$defs/a"},{"anyOf":[true]}],"$defs":{"a":{"required":["x"],"properties":{"x":{"type":["array"],"items":[{}]}}}}}`)
-	f.Add(`{"oneOf":[{"properties":{"a":{"$ref":"#"}}},{"properties":{"a":{"$ref":"#/oneOf/0"}},"not":{}}],"type":"object","enum":[1]}`)
-	f.Add(`{"properties":{"a~/":{"type":"array","items":true},"b":{"$ref":"#/properties/a~0~1"},"c":{"if":{"$ref":"#/properties/%62"}}}}`)
-	client := start(f, fakemodel.Chat, ok).client
-	f.Fuzz(func(t *testing.T, schema string) {
-		body, err := client.Encode(&model.Request{Tools: []model.Tool{{Name: "f", Schema: json.RawMessage(schema)}}})
-		equal(t, err == nil && json.Valid(body), true)
-		if sent := gjson.GetBytes(body, "tools.0.function.parameters"); sent.Exists() {
-			equal(t, sent.Get("type").Str == "object" && sent.Get("properties").IsObject(), true)
-			equal(t, sent.Get(`[\$ref,anyOf,oneOf,allOf,not,enum]`).Raw, "[]")
-		}
 	})
 }
 

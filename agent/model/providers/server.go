@@ -71,7 +71,7 @@ func newServer(config *Config, secrets *secrets, p preset) (*server, error) {
 	s.keyHelp = fmt.Sprintf(`set "apiKey" for the provider %q in the settings`, p.name)
 	if p.keyVar != "" {
 		s.keyHelp = fmt.Sprintf("set %s, or run `cairn login`", p.keyVar)
-	} else if s.account != "" {
+	} else if _, inSettings := config.Providers[p.name]; inSettings && s.account != "" {
 		s.keyHelp += fmt.Sprintf(", or run `cairn login %s`", s.account)
 	}
 	s.ThinkingFormat, s.Reasoning = cmp.Or(s.ThinkingFormat, p.quirks.ThinkingFormat), cmp.Or(s.Reasoning, p.quirks.Reasoning)
