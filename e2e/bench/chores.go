@@ -89,8 +89,7 @@ func askDuringCommand(t *thread, i int) {
 }
 
 func compact(t *thread, _ int) {
-	t.say("/compact")
-	t.stops("end_turn")
+	t.slash("/compact")
 	t.begin()
 	t.told("Notes on " + t.tag)
 	t.end()

@@ -8,47 +8,17 @@ import (
 	"image/png"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"cairn/e2e/fakemodel"
 )
 
-// strain times one job in a new process under the memory cap, and notes that process's peak. The
-// job gets a thread whose turn has begun, and must leave it so: the thread has to live on.
-func (b *bench) strain(row string, job func(t *thread) float64) {
-	b.wrapper = []string{"prlimit", "--data=" + b.n.memoryCap}
-	t := b.spawn().newThread()
-	defer b.killProcesses()
-	t.begin()
-	took := job(t)
-	b.at("ms")
-	b.report(row, took)
-	t.end()
-	b.at("peak RSS, MiB")
-	b.report(row, t.peak())
-}
-
-// callFor is a job of one call, whose result must hold want.
-func callFor(call fakemodel.Reply, want string) func(*thread) float64 {
-	return func(t *thread) float64 { return t.step(call, want) }
-}
-
-// promptWith is a job of one prompt, of which the model must learn want.
-func promptWith(attached object, want string) func(*thread) float64 {
-	return func(t *thread) float64 {
-		t.end()
-		sent := t.begin(attached)
-		t.told(want)
-		return ms(t.asking.Arrived.Sub(sent))
-	}
-}
-
 // hugeFiles works on a file of many lines, and on one of a single line.
 func hugeFiles(b *bench) {
+	if b.database != "" {
+		return // nothing of them is stored
+	}
 	const end = "and the needle at its end"
 	megabytes := max(17, 2*b.n.large) // past the limit for editing
 	count := megabytes * 1e6 / len(line)
@@ -75,12 +45,8 @@ func hugeFiles(b *bench) {
 }
 
 func appendAndUndo(t *thread) float64 {
-	took := t.step(calls(t.shell("echo more >> huge.txt")), "Exit code 0")
-	t.end()
-	sent := t.say("/undo files")
-	took += ms(t.stops("end_turn").Sub(sent))
+	took := t.step(calls(t.shell("echo more >> huge.txt")), "Exit code 0") + t.undoFiles()
 	t.sees("`huge.txt`, changed by")
-	t.begin()
 	return took
 }
 
@@ -113,72 +79,4 @@ func noise(size int) []byte {
 	var out bytes.Buffer
 	check((&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&out, picture))
 	return out.Bytes()
-}
-
-// limits tries those of the limits that guard memory. The tests have the others.
-func limits(b *bench) {
-	const mib = 1 << 20
-	file := filepath.Join(b.dir, "large.txt")
-	writeFile(file, lines(16*mib-100)+"state: before\n")
-	b.strain("edit a file of 16 MiB, and `/undo`", func(t *thread) float64 {
-		took := t.step(t.edit(file, "state: before", "state: after"), "")
-		expectFile(file, "state: after")
-		t.end()
-		sent := t.say("/undo files")
-		took += ms(t.stops("end_turn").Sub(sent))
-		expectFile(file, "state: before")
-		t.begin()
-		return took
-	})
-	b.strain("replace all its lines", func(t *thread) float64 {
-		defer expectFile(file, "a line of unusual length\nstate")
-		return t.step(calls(tool("edit_file", "path", "old_string", "ordinary", "new_string", "unusual", "replace_all", true)(file)), "")
-	})
-	writeFile(file, strings.Repeat("x", 16*mib+1))
-	b.strain("edit a file past that", callFor(b.edit(file, "x", "y"), "16 MiB"))
-	b.strain("write a file past that", callFor(calls(tool("write_file", "path", "content", lines(16*mib+100))("new.txt")), "16 MiB"))
-	check(os.Remove(file))
-
-	b.strain("a command changes 80 MiB of files, of which 64 are kept", callFor(calls(b.shell(
-		fmt.Sprintf("for i in $(seq 20); do head -c %d /dev/urandom >$i.bin; done", 4*mib))), "Exit code 0"))
-	command(b.dir, "git", "clean", "-fq")
-	b.strain("a frame past 64 MiB", func(t *thread) float64 {
-		t.end()
-		text := strings.Repeat("x", 64*mib)
-		sent := time.Now()
-		t.say(text)
-		defer t.begin()
-		return ms(t.refused(t.turn, "64 MiB").Sub(sent))
-	})
-	b.useMCP()
-	b.strain("an MCP result past 64 MiB", callFor(mcpCall(object{"size": 64*mib*16/17 + 100}), "64 MiB"))
-}
-
-// unread has the editor stop reading for a while, in which there is a great deal to show.
-func unread(b *bench) {
-	pause := func(t *thread, reply fakemodel.Reply, row string) (resumed time.Time) {
-		t.deaf.Add(1)
-		defer t.deaf.Done()
-		t.reply(reply)
-		time.Sleep(3 * b.n.settle)
-		b.at("peak RSS meanwhile, MiB")
-		b.report(row, t.peak())
-		return time.Now()
-	}
-	piece, pieces := lines(1000), 20*b.n.large
-	row := fmt.Sprintf("catching up with a reply of %d MB", pieces/1000)
-	b.strain(row, func(t *thread) float64 {
-		resumed := pause(t, fakemodel.Reply{Pieces: slices.Values(slices.Repeat([]string{piece}, pieces))}, row)
-		took := t.stops("end_turn").Sub(resumed)
-		t.sees(strings.Repeat(piece, pieces))
-		t.begin()
-		return ms(took)
-	})
-	row = fmt.Sprintf("catching up with a command that prints %s MB", number(b.n.large))
-	b.strain(row, func(t *thread) float64 {
-		resumed := pause(t, calls(t.shell(fmt.Sprintf("yes %s | head -c %d; echo that  was all", strings.TrimSpace(line), b.n.large*1e6))), row)
-		t.awaitRequest()
-		t.told("that was all")
-		return ms(time.Since(resumed))
-	})
 }

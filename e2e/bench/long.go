@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"cairn/checkpoint"
-	"cairn/e2e/fakemodel"
 )
 
 // longThread reads and edits in turns of a hundred steps, compacting as the default window demands.
@@ -36,31 +34,6 @@ func longThread(b *bench) {
 		b.report("sub-agent to its request", b.repeat(t.delegate)...)
 		t.end()
 	}
-}
-
-// undo takes back a turn that edited the given file, and then redoes it.
-func (t *thread) undo(file int) float64 {
-	sent := t.say("/undo")
-	took := t.stops("end_turn").Sub(sent)
-	expectFile(t.file(file), "state: before")
-	t.say("/redo")
-	t.stops("end_turn")
-	expectFile(t.file(file), "state: after")
-	return ms(took)
-}
-
-func (t *thread) btw() float64 {
-	sent := t.say("/btw How far is it?")
-	t.awaitRequest()
-	t.end()
-	return ms(t.asking.Arrived.Sub(sent))
-}
-
-func (t *thread) delegate(i int) float64 {
-	task, report := fmt.Sprintf("Part %d of %s", i, t.tag), fmt.Sprintf("Report %d of %d", i, t.answers)
-	took := t.step(calls(fakemodel.NewCall("task", object{"description": "A part", "prompt": task})), task)
-	t.step(fakemodel.Reply{Text: report}, report)
-	return took
 }
 
 // manyThreads fills the store with copies of a thread.

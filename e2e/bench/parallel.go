@@ -16,7 +16,7 @@ func parallel(b *bench) {
 		row := fmt.Sprintf("%d threads in one process", count)
 		b.at("steps a second")
 		b.report(row, b.together(count, p.newThread))
-		b.at("PSS, MiB")
+		b.at("PSS in MiB")
 		b.report(row, p.pss())
 	}
 	counts := []int{max(2, b.n.steps/3)}

@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"path/filepath"
 	"time"
 
 	"cairn/checkpoint"
 	"cairn/e2e/fakemodel"
 )
 
-// terminal has `run` read and edit in a single turn, kills it, and uses the other commands on that thread.
+// terminal has `run` read files and edit every fourth in a single turn, kills it,
+// and uses the other commands on that thread.
 func terminal(b *bench) {
 	b.useExtended()
 	for _, length := range []int{b.n.large, 10 * b.n.large} {
@@ -19,17 +21,20 @@ func terminal(b *bench) {
 		t.process = b.launch("run", "--mode", "accept-edits", "Work on "+t.tag).process
 		t.awaitRequest()
 		var reads, edits []float64
-		for i := range length / 2 {
-			reads, edits = append(reads, t.readStep(i)), append(edits, t.editStep(i))
+		var edited string
+		for i := 0; len(reads)+len(edits) < length; i++ {
+			if reads = append(reads, t.readStep(i)); i%4 == 0 {
+				edits, edited = append(edits, t.editStep(i)), filepath.Base(t.file(i))
+			}
 		}
 		b.report("`run`: one of the last read steps", reads[len(reads)*9/10:]...)
 		b.report("`run`: one of the last edit steps", edits[len(edits)*9/10:]...)
 		b.report("`run`: peak RSS, MiB", t.peak())
 		t.kill()
 
-		id, last := b.latestThread(), t.file(length/2 - 1)[len(b.dir)+1:]
-		b.report("`durable show`", b.launch("durable", "show", id).prints(last))
-		b.report("`trace`", b.launch("trace", id).prints(last))
+		id := b.latestThread()
+		b.report("`durable show`", b.launch("durable", "show", id).prints(edited))
+		b.report("`trace`", b.launch("trace", id).prints(edited))
 		b.report("`btw` to its request", t.asks("btw", id, "How far is it?"))
 		b.report("`durable resume` to its request", t.asks("durable", "resume", id))
 		command(b.dir, "git", "clean", "-fq")

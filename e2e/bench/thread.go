@@ -3,17 +3,12 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"cairn/e2e/fakemodel"
 )
 
-const (
-	tagPrefix = "bench-thread-"
-	line      = "a line of ordinary length\n"
-)
+const tagPrefix = "bench-thread-"
 
 // thread is an ACP session, of which the benchmark plays both ends: the user and the model.
 type thread struct {
@@ -63,6 +58,12 @@ func (t *thread) say(text string, attached ...object) time.Time {
 	sent := time.Now()
 	t.turn = t.ask("session/prompt", object{"sessionId": t.id, "prompt": append([]object{{"type": "text", "text": text}}, attached...)})
 	return sent
+}
+
+// slash runs a slash command that needs no model, and returns how long it took.
+func (t *thread) slash(command string) float64 {
+	sent := t.say(command)
+	return ms(t.stops("end_turn").Sub(sent))
 }
 
 // begin sends a prompt and waits until the model has it. It returns when the prompt was sent.
@@ -154,45 +155,4 @@ func (t *thread) told(want string) {
 	if !bytes.Contains(t.asking.Body, []byte(want)) {
 		t.fail(fmt.Sprintf("the model was not told %q, but\n%s", want, tail(t.asking.Body)))
 	}
-}
-
-func (t *thread) file(i int) string {
-	return filepath.Join(t.dir, fmt.Sprintf("%d-%d.txt", t.number, i))
-}
-
-// readStep reads a new file of twenty lines.
-func (t *thread) readStep(i int) float64 {
-	last := fmt.Sprintf("the end of file %d.", i)
-	writeFile(t.file(i), "state: before\n"+strings.Repeat(line, 18)+last+"\n")
-	if t.read == nil {
-		return t.step(calls(t.shell("cat "+t.file(i))), last)
-	}
-	return t.step(calls(t.read(t.file(i))), last)
-}
-
-// editStep changes a line of the file that readStep read.
-func (t *thread) editStep(i int) float64 {
-	took := t.step(t.edit(t.file(i), "state: before", "state: after"), "")
-	expectFile(t.file(i), "state: after")
-	return took
-}
-
-// commandStep runs echo. The shell drops a space, which tells the output from the command.
-func (t *thread) commandStep(i int) float64 {
-	return t.step(calls(t.shell(fmt.Sprintf("echo command  %d ran", i))), fmt.Sprintf("command %d ran", i))
-}
-
-// writingStep runs a command that makes a file.
-func (t *thread) writingStep(i int) float64 {
-	name := fmt.Sprintf("%d-%d.out", t.number, i)
-	took := t.step(calls(t.shell("echo written > "+name)), "")
-	expectFile(filepath.Join(t.dir, name), "written")
-	return took
-}
-
-func (t *thread) grepStep(pattern, want string) float64 {
-	if t.grep == nil {
-		return t.step(calls(t.shell("rg -n '"+pattern+"' .")), want)
-	}
-	return t.step(calls(t.grep(pattern)), want)
 }
