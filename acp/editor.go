@@ -16,12 +16,8 @@ import (
 	"cairn/agent/markdown"
 )
 
-const (
-	// fileTimeout leaves room for a slow format-on-save.
-	fileTimeout = 30 * time.Second
-	// cancelLag is how long a dialog's "cancelled" may arrive ahead of the session/cancel behind it.
-	cancelLag = 300 * time.Millisecond
-)
+// fileTimeout leaves room for a slow format-on-save.
+const fileTimeout = 30 * time.Second
 
 // editor is the other side of one session, as its thread sees it: a front end that can also show
 // forms and holds the open files.
@@ -75,17 +71,10 @@ func (e *editor) Ask(ctx context.Context, q agent.Question) (string, error) {
 	switch {
 	case e.conn.alive.Err() != nil:
 		return "", agent.ErrNobodyToAsk // the question stays open for the next process
-	case err != nil:
+	case err != nil || answer.Outcome.Outcome != "selected":
 		return "", err
-	case answer.Outcome.Outcome == "selected":
-		return answer.Outcome.OptionID, nil
 	}
-	// A stop must park the turn with its question open, not count as a rejection.
-	select {
-	case <-ctx.Done():
-	case <-time.After(cancelLag):
-	}
-	return "", ctx.Err()
+	return answer.Outcome.OptionID, nil
 }
 
 // openDialog returns the session to ask in and the card to ask about, which the editor has seen.

@@ -85,7 +85,7 @@ func (e *noted) apply(s *state, _ time.Time) {
 func (e *replied) apply(s *state, at time.Time) {
 	message := cmp.Or(e.withSecrets, e.Message)
 	s.add(message)
-	s.spend(e.Usage)
+	s.spent.Add(e.Usage)
 	s.worked += e.Took
 	s.excess, s.counted = e.Usage.Input+e.Usage.Output-s.estimate, e.Usage.Input > 0
 	s.tell(e)
@@ -125,7 +125,7 @@ func (e *started) apply(s *state, at time.Time) { s.advance(e.Call, at).started 
 func (e *finished) apply(s *state, at time.Time) {
 	c := s.advance(e.Call, at)
 	c.finished = e
-	s.spend(e.Usage)
+	s.spent.Add(e.Usage)
 	s.worked += e.Took
 	s.changes = append(s.changes, e.Changes...)
 	s.lasting = append(s.lasting, e.Lasting...)
@@ -202,7 +202,7 @@ func (e *compacted) apply(s *state, _ time.Time) {
 	}
 	s.promptAt = max(0, s.promptAt-e.Cut+1)
 	s.summary = e.Summary
-	s.spend(e.Usage)
+	s.spent.Add(e.Usage)
 	s.tell(s.notice("Compacted the conversation. The model now sees a summary of its earlier part."))
 }
 

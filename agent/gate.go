@@ -180,7 +180,7 @@ func (t *Thread) ask(ctx context.Context, q Question) (Option, error) {
 	select {
 	case <-ctx.Done():
 		return Option{}, ctx.Err()
-	case <-time.After(200 * time.Millisecond):
+	case <-time.After(500 * time.Millisecond):
 		return optionReject, nil
 	}
 }

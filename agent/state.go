@@ -190,14 +190,6 @@ func (s *state) know(changes ...change) {
 	}
 }
 
-func (s *state) spend(u model.Usage) {
-	s.spent.Input += u.Input
-	s.spent.CacheRead += u.CacheRead
-	s.spent.CacheWrite += u.CacheWrite
-	s.spent.Output += u.Output
-	s.spent.Cost += u.Cost
-}
-
 // snapshot returns a copy that later appends, to either, leave alone.
 func (c conversation) snapshot() conversation {
 	c.messages, c.words, c.briefings = slices.Clip(c.messages), slices.Clip(c.words), slices.Clip(c.briefings)

@@ -51,10 +51,7 @@ func (a *app) trace(ctx context.Context, t stored, asJSON bool) error {
 		}
 		if !asJSON {
 			a.printTraced(e, e.Thread != t.ID)
-			total.Input += e.Usage.Input
-			total.CacheRead += e.Usage.CacheRead
-			total.Output += e.Usage.Output
-			total.Cost += e.Usage.Cost
+			total.Add(e.Usage)
 		} else if err := terminal.WriteJSON(a.console.Out, traced{
 			e.Time.UTC(), float64(e.Took.Microseconds()) / 1000, e.Thread, e.Kind, e.Name, e.Text,
 			e.Usage, e.Failed, e.Sent, e.Received, e.Note,

@@ -170,6 +170,15 @@ type Usage struct {
 	Cost       float64 `json:"cost,omitempty"` // US dollars
 }
 
+// Add counts another request in.
+func (u *Usage) Add(more Usage) {
+	u.Input += more.Input
+	u.CacheRead += more.CacheRead
+	u.CacheWrite += more.CacheWrite
+	u.Output += more.Output
+	u.Cost += more.Cost
+}
+
 // ErrorKind tells apart the failures that callers act on.
 type ErrorKind int
 

@@ -24,13 +24,13 @@ type Project struct {
 	Wants []string
 	// SetsModel says that it chooses or provides a model.
 	SetsModel bool
-	Files     []ProjectFile
 
+	files  []shownFile
 	record string // where the user's trust is noted, outside the project
 }
 
-// ProjectFile is a file as the user is asked to trust it: indented JSON, variables unexpanded.
-type ProjectFile struct{ Path, JSON string }
+// shownFile is a file as the user is asked to trust it: indented JSON, variables unexpanded.
+type shownFile struct{ path, json string }
 
 func (h *Home) trustPath(src sources) string {
 	sum := sha256.Sum256([]byte(src.project.path + "\x00" + src.servers.path))
@@ -56,7 +56,7 @@ func (c *Config) review(files []projectFile, record string) (*Project, error) {
 		if err := json.Indent(&indented, compact, "", "  "); err != nil {
 			return nil, errorf("%s: %v", p.path, err)
 		}
-		project.Files = append(project.Files, ProjectFile{p.path, indented.String()})
+		project.files = append(project.files, shownFile{p.path, indented.String()})
 	}
 	if len(project.Wants) == 0 {
 		return nil, nil
@@ -87,8 +87,8 @@ func (c *Config) wants(f *file) (wants []string) {
 // Question returns the text of the dialog that asks for trust, in Markdown.
 func (p *Project) Question() string {
 	var text strings.Builder
-	for _, f := range p.Files {
-		fmt.Fprintf(&text, "%s\n\n", markdown.Fence("jsonc", fmt.Sprintf("// %q\n%s", f.Path, f.JSON)))
+	for _, f := range p.files {
+		fmt.Fprintf(&text, "%s\n\n", markdown.Fence("jsonc", fmt.Sprintf("// %q\n%s", f.path, f.json)))
 	}
 	// This comes last, so that it is in sight beside the answers however long the files are.
 	fmt.Fprintf(&text, "These settings want to:\n\n- %s\n\nSay yes only if you trust the project's authors. "+
@@ -99,8 +99,8 @@ func (p *Project) Question() string {
 // Trust notes that the user trusts this content, in place of any earlier one.
 func (p *Project) Trust() error {
 	lines := []string{p.Digest}
-	for _, f := range p.Files {
-		lines = append(lines, f.Path)
+	for _, f := range p.files {
+		lines = append(lines, f.path)
 	}
 	return writePrivate(p.record, []byte(strings.Join(lines, "\n")+"\n"))
 }

@@ -268,7 +268,7 @@ func (p *Printer) plan(todos []agent.Todo) {
 	p.todos = slices.Clone(todos)
 	if len(changed) > 0 {
 		p.endMessage(p.progress)
-		p.print(p.progress, fmt.Sprintf("Plan: %d of %d done\n%s", done, len(todos), p.progress.Todos(changed)))
+		p.print(p.progress, fmt.Sprintf("Plan: %d of %d done\n%s", done, len(todos), p.progress.checklist(changed)))
 	}
 }
 

@@ -56,8 +56,8 @@ func orEmpty(text *string) string {
 	return *text
 }
 
-// Todos renders entries of a plan as a checklist.
-func (s *Stream) Todos(todos []agent.Todo) string {
+// checklist renders entries of a plan.
+func (s *Stream) checklist(todos []agent.Todo) string {
 	var out strings.Builder
 	for _, todo := range todos {
 		line := "[ ] " + Line(todo.Content)

@@ -34,7 +34,7 @@ func (s *Stream) Report(dir string, r agent.Report) {
 	}
 	section("Goal", prose(r.Goal))
 	section("Stopped", prose(Plain(r.Stopped)))
-	section("Plan", s.Todos(r.Todos))
+	section("Plan", s.checklist(r.Todos))
 	section("Summary", prose(r.Summary))
 	section("Approvals and denials", decisions.String())
 	section("Changes", s.Diffs(dir, r.Diffs))
