@@ -20,7 +20,7 @@ type Agent struct {
 	stdin    io.WriteCloser
 	writing  sync.Mutex
 	reading  sync.Mutex // held while the editor reads nothing
-	partial  []byte // the start of a line from cairn
+	partial  []byte     // the start of a line from cairn
 	serial   int
 	frames   []Frame
 	pending  map[string]*Request // by the JSON of their id

@@ -64,7 +64,7 @@ func TestTheDiffOfALargeFileShowsWhatChanged(t *testing.T) {
 	model.Calls("edit_file", editOf("large", "\n100005\n", "\n100x05\n"))
 	dialog := editor.IsAsked("100x05")
 	const want = "100002\n100003\n100004\n100005\n100006\n100007\n100008\n"
-	if d := dialog.Card.Diffs[0]; *d.OldText != want || d.NewText != strings.Replace(want, "100005", "100x05", 1) {
+	if d := dialog.Diffs[0]; *d.OldText != want || d.NewText != strings.Replace(want, "100005", "100x05", 1) {
 		t.Errorf("the diff is from %.200q to %.200q", *d.OldText, d.NewText)
 	}
 	dialog.Allows()
