@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"testing"
+	"time"
 
 	"cairn/checkpoint"
 	"cairn/e2e/fakemodel"
@@ -277,4 +278,61 @@ func TestThreadFollowsARenamedProject(t *testing.T) {
 	editor.Says("/undo").Ends("a.txt")
 	editor.HasFile("a.txt", "zero\n")
 	editor.HasNoFile(old)
+}
+
+// durableAges waits until the file system's clock shows the files made so far to be older than what follows.
+func durableAges(w *World) {
+	made := time.Now()
+	w.Eventually("the files to age", func() bool { return time.Since(made) > 100*time.Millisecond })
+}
+
+// Git reports these files as new or changed, though the command made none of their content.
+func TestUndoLeavesFilesThatACommandOnlyBroughtIntoView(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ setup, folder, command, file string }{
+		"moved in":           {setup: "echo mine >~/a", command: "mv ~/a .", file: "a"},
+		"moved from ignored": {setup: "echo out >.gitignore; mkdir out; echo mine >out/a", command: "mv out lib", file: "lib/a"},
+		"a folder becomes a link": {
+			setup:   "mkdir lib ~/shared; echo old >lib/a; echo mine >~/shared/a; git add lib; git commit -qm lib",
+			command: "rm -r lib; ln -s ~/shared lib", file: "~/shared/a",
+		},
+		"a folder moves behind a link": {
+			setup:   "mkdir lib; echo mine >lib/a; git add lib; git commit -qm lib",
+			command: "mv lib shared; ln -s shared lib", file: "lib/a",
+		},
+		"a submodule becomes a folder": {
+			setup:   "git init -q lib; (cd lib; git commit -q --allow-empty -m lib); git add lib 2>&1; git commit -qm lib; echo mine >lib/a",
+			command: "git rm -q --cached lib; rm -rf lib/.git", file: "lib/a",
+		},
+		"the project is ignored": {
+			setup:  "echo /work >.gitignore; mkdir -p work/app; echo mine >work/app/a",
+			folder: "work/app", command: "git add -f a", file: "work/app/a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := NewWorld(t, "", WithGit(), WithMode("unrestricted"))
+			w.Shell(c.setup)
+			durableAges(w)
+			editor := w.StartsAgent().NewThread(Args{"cwd": w.Path(c.folder)})
+			durableWork(editor, "Rearrange.", durableRun(c.command))
+			said := editor.Says("/undo").Ends()
+			w.HasFile(c.file, "mine\n")
+			Contains(t, "the account", said, "a`, changed by")
+		})
+	}
+}
+
+func TestUndoTakesBackAMoveOfOldFiles(t *testing.T) {
+	t.Parallel()
+	editor, _ := Start(t, "-- src/clean --\nclean\n-- src/dirty --\ndirty\n-- ~/template --\ncopied\n", WithGit(), WithMode("unrestricted"))
+	editor.WriteFile("src/dirty", "mine\n")
+	durableAges(editor.World)
+	durableWork(editor, "Rearrange.", durableRun("mv src lib; cp ~/template copy"))
+	editor.Says("/undo").Ends()
+	editor.HasFile("src/clean", "clean\n")
+	editor.HasFile("src/dirty", "mine\n")
+	for _, name := range []string{"lib/clean", "lib/dirty", "copy"} {
+		editor.HasNoFile(name)
+	}
 }

@@ -3,6 +3,8 @@ package workspace
 import (
 	"io/fs"
 	"os"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -21,4 +23,13 @@ func stampOf(path string) (stamp, error) {
 		return stamp{}, err
 	}
 	return stamp{size: info.Size(), changed: info.ModTime().UnixNano(), regular: info.Mode().IsRegular()}, nil
+}
+
+// born returns when a file was made, which a rename leaves alone, or else the zero time.
+func born(path string) time.Time {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(0, info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }

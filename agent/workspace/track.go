@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"cairn/permissions"
 )
@@ -27,6 +28,7 @@ type repository struct {
 type Tracker struct {
 	w         *Workspace
 	git       git
+	began     time.Time
 	prefix    string
 	head      string
 	index     []byte // what indexFile held
@@ -63,7 +65,7 @@ func (w *Workspace) Track(ctx context.Context) (*Tracker, error) {
 	}
 	r.dirty = w.snapshot(s.dirty, r.dirty)
 	t := &Tracker{
-		w: w, git: g, prefix: r.prefix, head: s.head, index: index, indexFile: r.index,
+		w: w, git: g, began: time.Now(), prefix: r.prefix, head: s.head, index: index, indexFile: r.index,
 		dirty: r.dirty, hidden: map[string]bool{},
 	}
 	for _, name := range s.ignored {
@@ -86,7 +88,7 @@ func (w *Workspace) Rest() {
 
 // Changes returns what has happened to the files since [Workspace.Track], by absolute path. A
 // rename is a deletion and a new file. Untracked lists the changes that cannot be taken back:
-// those to links, modes, secret files and files that are too big.
+// those to links, modes, secret files, files that are too big, and files that came from out of sight.
 func (t *Tracker) Changes(ctx context.Context) (changes []Change, untracked []string, err error) {
 	s, err := t.git.status(ctx, t.prefix)
 	if err != nil {
@@ -108,6 +110,7 @@ func (t *Tracker) Changes(ctx context.Context) (changes []Change, untracked []st
 		return nil, nil, err
 	}
 
+	restorable := sync.OnceValue(func() map[string]bool { return departed(then, now) })
 	for _, name := range names {
 		before, known := then[name]
 		after, tracked := now[name]
@@ -118,6 +121,9 @@ func (t *Tracker) Changes(ctx context.Context) (changes []Change, untracked []st
 			if before.stamp != after.stamp {
 				untracked = append(untracked, file)
 			}
+		case before.data == nil && after.data != nil && settled(born(file), t.began) && !restorable()[Version(after.data)]:
+			// The command only moved it here, or showed it to git. To delete it would lose the only copy.
+			untracked = append(untracked, file)
 		default:
 			if !same(before.data, after.data) {
 				changes = append(changes, t.change(file, before, after))
@@ -128,6 +134,17 @@ func (t *Tracker) Changes(ctx context.Context) (changes []Change, untracked []st
 		}
 	}
 	return changes, untracked, nil
+}
+
+// departed returns the [Version] of each content that has left its path, and that undo would put back.
+func departed(then, now map[string]version) map[string]bool {
+	all := map[string]bool{}
+	for name, after := range now {
+		if before := then[name]; before.data != nil && !before.unknown && !after.unknown && !same(before.data, after.data) {
+			all[Version(before.data)] = true
+		}
+	}
+	return all
 }
 
 func modeDiffers(before, after version) bool {
