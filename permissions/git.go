@@ -3,6 +3,7 @@ package permissions
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -188,13 +189,20 @@ func (r repository) settings(file, words string) []setting {
 // lookTimeout bounds the programs that are run to reach a verdict.
 const lookTimeout = 3 * time.Second
 
+var errSlow = errors.New("it took too long")
+
 // look runs a program that only reads, and returns what it printed, also if it failed. The
-// environment is cairn's own if env is nil. It reports false if the program took too long.
-func look(dir string, env []string, program string, args ...string) (out string, finished bool) {
+// environment is cairn's own if env is nil. Status 1, which says what was found, is no error.
+func look(dir string, env []string, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
-	printed, _ := cmd.Output()
-	return string(printed), ctx.Err() == nil
+	printed, err := cmd.Output()
+	if ctx.Err() != nil {
+		err = errSlow
+	} else if cmd.ProcessState.ExitCode() == 1 {
+		err = nil
+	}
+	return string(printed), err
 }

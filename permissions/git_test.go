@@ -18,8 +18,9 @@ func TestTrackedSecretIsNotShownUnasked(t *testing.T) {
 	p := project(t, ".env=KEY=first", "src/a.go", "certs/server.key=KEY")
 	shell(t, p, "git init -qb main; git add .; git commit -qm one; echo b >>src/a.go; git commit -qam two; echo c >>src/a.go; touch .env")
 	blob := strings.TrimSpace(shell(t, p, "git rev-parse --short HEAD:.env"))
-	expectLines(t, p, Allow, "git diff\ngit show\ngit log -p -1\ngit diff HEAD~1\ngit log --stat\ngit grep b -- src\ngit log -p -- src\nrg KEY src")
+	expectLines(t, p, Allow, "git diff\ngit show\ngit log -p -1\ngit diff HEAD~1\ngit log --stat\ngit grep b -- src\ngit grep --context 2 b src\ngit log -p -- src\nrg KEY src")
 	expectLines(t, p, Ask, "git log -p\ngit log --oneline --graph -p\ngit show HEAD~1\ngit grep KEY\ngit grep -e KEY HEAD\ngit blame .env\ngit log -sp\ngit log -p --src-prefix -M\ngit grep -v -e -q\n"+
+		"git grep --max-depth 3 KEY\ngit grep --context 2 KEY\ngit grep '(' -e KEY ')'\ngit reflog show -p\n"+
 		"git log -L1,1:.env\ngit log -p --name-only --format=%s -- '.e*'\nrg KEY\ngit show "+blob+"\ngit cat-file -p "+blob)
 
 	shell(t, p, "echo KEY=second >.env")

@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -73,7 +74,7 @@ func unlockableIndex(repo repository) string {
 }
 
 // git runs a reading git command for the verdict's sake.
-func (l *line) git(dir string, repo repository, args ...string) (string, bool) {
+func (l *line) git(dir string, repo repository, args ...string) (string, error) {
 	return l.look(dir, strictGitEnv(repo.overrides(0)), "git", args...)
 }
 
@@ -95,8 +96,8 @@ func (l *line) trackedSecrets(repo repository) []string {
 		return known.secrets
 	}
 	keep := settled(index.ModTime())
-	out, finished := l.git(repo.top, repo, "ls-files", "-z")
-	if !finished {
+	out, err := l.git(repo.top, repo, "ls-files", "-z")
+	if errors.Is(err, errSlow) {
 		panic(errTooComplex)
 	}
 	secrets := slices.DeleteFunc(strings.Split(out, "\x00"), func(name string) bool { return !SecretName(name) })
@@ -180,11 +181,11 @@ func (r *run) gitOutput(repo repository, subcommand string, shows bool) {
 		if r.part.changes || r.part.unclear || r.uses("-C") {
 			return "", false
 		}
-		out, finished := r.git(dir, repo, args...)
+		out, err := r.git(dir, repo, args...)
 		if listed("ls-files diff", subcommand) {
 			out = sample(operandsOrDot(nil), strings.Split(out, "\x00"))
 		}
-		return out, finished
+		return out, !errors.Is(err, errSlow)
 	}
 }
 

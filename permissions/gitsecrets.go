@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -128,9 +129,11 @@ func (r *run) selection() []string {
 }
 
 func (r *run) lookAtGit(dir string, repo repository, args ...string) string {
-	out, finished := r.git(dir, repo, args...)
-	if !finished {
+	out, err := r.git(dir, repo, args...)
+	if errors.Is(err, errSlow) {
 		r.part.doubt("shows too much history to check for secret files; limit it, as with -n")
+	} else if err != nil { // the command itself may not fail
+		r.part.doubt("could not be checked for secret files, as git refused to list them; it may name a revision that does not exist")
 	}
 	return out
 }

@@ -90,8 +90,9 @@ var table struct {
 	programs map[string]program
 }
 
+const grepValued = "-e --regexp -m --max-count -A -B -C --after-context --before-context --context "
+
 func readers() map[string]program {
-	const grepValued = "-e --regexp -m --max-count -A -B -C --after-context --before-context --context "
 	text := func(p program) program { p.reads, p.operands, p.grant = true, ignores, byName; return p }
 	names := func(p program) program { p.reads, p.operands, p.grant = true, lists, byName; return p }
 	content := func(p program) program { p.reads, p.operands, p.grant = true, reads, byName; return p }
@@ -250,7 +251,8 @@ func gitCommands() map[string]program {
 		"git check-ignore,check-attr,count-objects,cherry,version":                    read(program{}),
 
 		"git grep": read(program{
-			valued: "-e -A -B -C -m", files: "-f", flags: "--text", risky: "-O --open-files-in-pager --textconv --recurse-submodules",
+			valued: grepValued + "--max-depth --threads", files: "-f", flags: "--text",
+			risky: "-O --open-files-in-pager --textconv --recurse-submodules",
 		}),
 		"git branch": read(program{
 			valued: "--sort --format",

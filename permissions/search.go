@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -145,8 +146,8 @@ func checkRipgrep(r *run) {
 			return false
 		}
 		if _, ok := searched[root]; !ok {
-			out, finished := r.look(r.part.dir, nil, "rg", append(slices.Clip(args), "--", root)...)
-			if _, err := exec.LookPath("rg"); err != nil || !finished {
+			out, err := r.look(r.part.dir, nil, "rg", append(slices.Clip(args), "--", root)...)
+			if errors.Is(err, exec.ErrNotFound) || errors.Is(err, errSlow) {
 				return strings.Contains(path[len(root):], "/.") && len(args) == 2 // hidden files are left out by default
 			}
 			searched[root] = "\x00" + filepath.ToSlash(out)
@@ -163,7 +164,7 @@ func (r *run) listsRipgrepFiles() {
 		if outside || r.changed || r.part.changes || r.part.unclear || slices.ContainsFunc(r.args, isUnknown) {
 			return "", false
 		}
-		out, finished := r.look(r.part.dir, nil, "rg", texts(r.args[1:])...)
-		return sample(operandsOrDot(nil), strings.Split(out, "\x00")), finished && out != ""
+		out, err := r.look(r.part.dir, nil, "rg", texts(r.args[1:])...)
+		return sample(operandsOrDot(nil), strings.Split(out, "\x00")), !errors.Is(err, errSlow) && out != ""
 	}
 }

@@ -58,7 +58,7 @@ func (l *line) spend(steps int) {
 }
 
 // look is [look] in the command's environment, with more settings.
-func (l *line) look(dir string, env []string, program string, args ...string) (out string, finished bool) {
+func (l *line) look(dir string, env []string, program string, args ...string) (string, error) {
 	l.spend(stepsPerLook)
 	return look(dir, slices.Concat(l.policy.environment(), env), program, args...)
 }
