@@ -57,7 +57,7 @@ func (a *app) aliasCommand() *cobra.Command {
 			for _, name := range slices.Sorted(maps.Keys(aliases)) {
 				rows = append(rows, []string{name, terminal.Shorten(aliases[name], 100)})
 			}
-			return printTable(a.console.Out, rows)
+			return a.console.Out.Table(rows)
 		},
 	}
 	remove := &cobra.Command{

@@ -59,7 +59,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 			if asJSON {
 				return terminal.WriteJSON(a.console.Out, reports)
 			}
-			return printTable(a.console.Out, mcpRows(reports))
+			return a.console.Out.Table(mcpRows(reports))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

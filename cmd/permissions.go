@@ -72,7 +72,7 @@ func (a *app) listPermissions() error {
 		a.console.Err.Printf("No grants or rules in this folder.\n")
 		return nil
 	}
-	return printTable(a.console.Out, rows)
+	return a.console.Out.Table(rows)
 }
 
 func (a *app) revoke(rule string) error {

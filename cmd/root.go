@@ -1,29 +1,10 @@
 package cmd
 
 import (
-	"cmp"
 	"fmt"
-	"io"
-	"runtime"
-	"runtime/debug"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-
-	"cairn/cmd/terminal"
 )
-
-// releaseVersion is set by the release build.
-var releaseVersion string
-
-func version() string {
-	built := ""
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
-		built = strings.TrimPrefix(info.Main.Version, "v")
-	}
-	return cmp.Or(releaseVersion, built, "devel")
-}
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -50,14 +31,7 @@ func (a *app) rootCommand() *cobra.Command {
 	add("Work", a.runCommand(), a.durableCommand(), a.btwCommand(), a.aliasCommand(), a.traceCommand(), a.acpCommand())
 	add("Safety", a.permissionsCommand(), a.trustCommand())
 	add("Set-up", a.initCommand(), a.loginCommand(), a.logoutCommand(), a.mcpCommand(), a.doctorCommand())
-	root.AddCommand(&cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			a.console.Out.Printf("cairn %s (%s/%s, %s)\n", version(), runtime.GOOS, runtime.GOARCH, runtime.Version())
-		},
-	})
+	root.AddCommand(a.versionCommand())
 	return root
 }
 
@@ -90,18 +64,4 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// printTable aligns rows of any text.
-func printTable(w io.Writer, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = terminal.Line(row[i])
-		}
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
-		}
-	}
-	return table.Flush()
 }

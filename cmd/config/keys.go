@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -115,13 +114,6 @@ func (h *Home) ForgetKey(ctx context.Context, provider string) error {
 	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 		return fmt.Errorf("the key for %s is no longer used, but the OS keyring did not delete it (%w); "+
 			"unlock the keyring and delete its entry for %s", provider, err, path)
-	}
-	return nil
-}
-
-func removeFile(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
 	}
 	return nil
 }
