@@ -81,7 +81,7 @@ func (t *Thread) instructions(doc project.Doc) noted {
 
 func (t *Thread) modeBriefing() noted {
 	mode := t.mode()
-	text := fmt.Sprintf("The permission mode is %s. %s", mode, mode.Doc())
+	text := fmt.Sprintf("The permission mode is %s. %s.", mode, mode.Doc())
 	switch {
 	case t.readOnly:
 		text = "You can only read and search; edits and other commands are denied."
