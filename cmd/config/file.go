@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"cairn/agent/model"
 	"cairn/agent/model/providers"
 	"cairn/permissions"
@@ -52,16 +54,28 @@ func (d *document) checkValues(f *file) {
 		d.failf(at{"model"}, "%q %s", f.Model, wantModelName)
 	}
 	if f.Database != "" && !isPostgres(f.Database) {
-		d.failf(at{"database"}, wantPostgres)
+		d.failf(at{"database"}, "%s; leave it out for SQLite", wantPostgres)
 	}
 	for i, rule := range f.Permissions.Rules {
-		if err := rule.Validate(); err != nil {
-			d.failf(at{"permissions", "rules", strconv.Itoa(i)}, "%v", err)
-		}
+		d.checkRule(at{"permissions", "rules", strconv.Itoa(i)}, rule)
 	}
 	for _, name := range sortedKeys(f.Providers) {
 		if err := f.Providers[name].Validate(); err != nil {
 			d.failf(at{"providers", name}, "%v", err)
+		}
+	}
+}
+
+// checkRule also refuses an empty field. It would count as absent, and so a rule that is meant to
+// allow one command would allow them all.
+func (d *document) checkRule(where at, rule permissions.Rule) {
+	if err := rule.Validate(); err != nil {
+		d.failf(where, "%v", err)
+		return
+	}
+	for _, m := range members(d.root.Find(pointer(where))) {
+		if value, ok := m.Value.Value.(hujson.Literal); ok && (value.Kind() == 'n' || value.String() == "") {
+			d.failf(where.to(nameOf(m)), "is empty, so it would match everything; fill it in or remove it")
 		}
 	}
 }
@@ -74,12 +88,20 @@ func (d *document) checkChoice(where at, value string, valid []string) {
 
 const (
 	wantModelName = "is not of the form provider/model"
-	wantPostgres  = "must be a Postgres URL (postgres://…) or DSN (host=… dbname=…); leave it out for SQLite"
+	wantPostgres  = "must be a Postgres URL (postgres://…) or DSN (host=… dbname=…)"
 )
 
 func isModelName(name string) bool {
 	provider, id, _ := strings.Cut(name, "/")
 	return provider != "" && id != ""
+}
+
+// CheckDatabase returns an error unless the settings would take location as their "database".
+func CheckDatabase(location string) error {
+	if !isPostgres(location) {
+		return errorf("the database %s", wantPostgres)
+	}
+	return nil
 }
 
 func isPostgres(location string) bool {

@@ -167,7 +167,7 @@ func (c *Config) addVariables() error {
 		return errorf("CAIRN_MODEL: %q %s", c.Model, wantModelName)
 	}
 	if c.Database != "" && !isPostgres(c.Database) {
-		return errorf("%s %s", databaseVariable, wantPostgres)
+		return errorf("%s %s; unset it for SQLite", databaseVariable, wantPostgres)
 	}
 	return nil
 }
