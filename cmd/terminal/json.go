@@ -53,6 +53,7 @@ type event struct {
 	Title  string       `json:"title,omitempty"`
 	Status agent.Status `json:"status,omitempty"`
 	Text   string       `json:"text,omitempty"`
+	Output string       `json:"output,omitempty"`
 	Diff   string       `json:"diff,omitempty"`
 	Exit   *int         `json:"exit,omitempty"`
 	Todos  []agent.Todo `json:"todos,omitempty"`
@@ -136,7 +137,7 @@ func (e *Events) encode(u agent.Update) event {
 	case agent.Card:
 		return event{
 			Type: "tool", ID: u.ID, Tool: u.Tool, Title: u.Title, Status: u.Status,
-			Text: u.Text, Diff: unified(e.dir, u.Diffs), Exit: u.Exit,
+			Text: u.Text, Output: u.Output, Diff: unified(e.dir, u.Diffs), Exit: u.Exit,
 		}
 	case agent.Output:
 		return event{Type: "output", ID: u.Card, Text: u.Text}
