@@ -65,7 +65,13 @@ func (a *app) aliasCommand() *cobra.Command {
 		Short:             "Delete a template",
 		Args:              takes(1, 1),
 		ValidArgsFunction: completeFirst(a.aliasNames),
-		RunE:              func(_ *cobra.Command, args []string) error { return a.home.RemoveAlias(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := a.home.RemoveAlias(args[0]); err != nil {
+				return err
+			}
+			a.console.Out.Printf("Removed %s.\n", args[0])
+			return nil
+		},
 	}
 	c := group("alias", "Keep task templates, which are slash commands too", save, run, list, remove)
 	c.Example = `  cairn alias save tidy "Remove dead code. Never change exported names."

@@ -16,9 +16,10 @@ func (a *app) btwCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "btw ID [QUESTION]",
 		Short: "Ask about a thread without disturbing it",
-		Long: `Ask a side question about a thread, even while it runs. Nothing enters the thread.
-Without a QUESTION, each line of input is one: the first starts the side conversation and the
-others follow up. An empty line at the prompt, or the end of input, ends it.`,
+		Long: `Ask a side question about a thread, even while it runs. Nothing enters the
+thread. Without a QUESTION, each line of input is one: the first starts the side
+conversation and the others follow up. An empty line at the prompt, or the end
+of input, ends it.`,
 		Example: `  cairn btw 3f2a "why did you change the parser?"
   cairn btw 3f2a`,
 		Args:              takes(1, -1),

@@ -26,8 +26,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and say how to fix what is wrong",
-		Long: "Check settings, model, store, MCP servers, sandbox, folder rights and editor entries.\n" +
-			"It sends the model one short request. It exits 1 if anything is wrong.",
+		Long: "Check settings, model, store, MCP servers, sandbox, folder rights and editor\n" +
+			"entries. It sends the model one short request, and exits 1 if anything is wrong.",
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error { return (&doctor{app: a}).examine(c.Context()) },
 	}
@@ -82,7 +82,11 @@ func (d *doctor) settings(dir string, c *config.Config) {
 		d.fault("settings", problem, "correct or remove it")
 	}
 	if len(problems) == 0 {
-		d.ok("settings", fmt.Sprintf("%s; mode %s", d.home.SettingsPath(), c.Mode))
+		path := d.home.SettingsPath()
+		if _, err := os.Stat(path); err != nil {
+			path = "none yet in " + path
+		}
+		d.ok("settings", fmt.Sprintf("%s; mode %s", path, c.Mode))
 	}
 	if untrusted(c) {
 		d.note("settings", untrustedNotice(c.Project))
@@ -103,11 +107,7 @@ func (d *doctor) store(ctx context.Context, c *config.Config) {
 		what = "Postgres, where you are " + c.Person(ctx)
 		fix = `start the server, or correct CAIRN_DATABASE_URL or "database"; with neither, cairn uses SQLite`
 	}
-	store, err := d.openStore(ctx, c.Database)
-	if err == nil {
-		err = store.Close()
-	}
-	if err != nil {
+	if err := d.probeStore(ctx, c.Database); err != nil {
 		d.fault("store", err, fix)
 	} else {
 		d.ok("store", what)

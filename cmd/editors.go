@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"cairn/agent"
 	"cairn/cmd/config"
@@ -42,6 +43,10 @@ func (e editor) register(home *config.Home) (*config.Draft, error) {
 	program, err := programPath()
 	if err != nil {
 		return nil, err
+	}
+	if strings.Contains(filepath.ToSlash(program), "/go-build") {
+		return nil, usagef("`go run` made this cairn, and Go will delete it; " +
+			"for an editor, run `go install ./cmd/cairn` and then `cairn init`")
 	}
 	draft, err := config.Edit(e.settings)
 	if err != nil {

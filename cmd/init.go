@@ -20,9 +20,9 @@ func (a *app) initCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "init",
 		Short: "Choose a model and a store, and add cairn to your editor",
-		Long: `Ask for a provider, its key or a local server, a model and a store; check them; and add cairn
-to the settings of Zed and JetBrains IDEs. Each change is shown first, and comments and other
-entries stay. It is safe to run again.`,
+		Long: `Ask for a provider, its key or a local server, a model and a store; check them;
+and add cairn to the settings of Zed and JetBrains IDEs. Each change is shown
+first, and comments and other entries stay. It is safe to run again.`,
 		Example: `  cairn init
   cairn init --editor zed --yes    only register, and ask nothing`,
 		Args: cobra.NoArgs,
@@ -42,11 +42,12 @@ func (a *app) setUp(ctx context.Context, editorID string, yes bool) error {
 	if editorID != "" || yes {
 		i := slices.IndexFunc(all, func(e editor) bool { return e.id == editorID })
 		if i < 0 {
-			return usagef("--editor must be zed or jetbrains")
+			return usagef("name the editor: --editor zed or --editor jetbrains")
 		}
 		return a.register(ctx, all[i], yes)
 	}
-	if err := a.setUpSettings(ctx); err != nil {
+	saved, err := a.setUpSettings(ctx)
+	if err != nil {
 		return err
 	}
 	for _, e := range all {
@@ -63,7 +64,9 @@ func (a *app) setUp(ctx context.Context, editorID string, yes bool) error {
 			return err
 		}
 	}
-	a.console.Out.Printf("Ready. Try: cairn run \"explain this project\"\n")
+	if saved {
+		a.console.Out.Printf("Ready. Try: cairn run \"explain this project\"\n")
+	}
 	return nil
 }
 
@@ -74,7 +77,7 @@ func (a *app) register(ctx context.Context, e editor, yes bool) error {
 	}
 	saved, err := a.save(ctx, draft, yes)
 	if saved {
-		a.console.Out.Printf("cairn is registered with %s: pick it in the agent panel, after a restart if it is not listed.\n", e.name)
+		a.console.Out.Printf("cairn is registered with %s.\nPick it in the agent panel, after a restart if it is not listed.\n", e.name)
 	}
 	return err
 }

@@ -45,7 +45,7 @@ func (a *app) listCommand() *cobra.Command {
 			case len(threads) == 0:
 				a.console.Err.Printf("No threads in this folder; --all lists every folder's.\n")
 			}
-			return a.console.Out.Table(threadRows(threads, all))
+			return a.console.Out.Table(threadRows(threads, all, a.console.Out.Live))
 		},
 	}
 	c.Flags().BoolVar(&all, "all", false, "list every folder's threads")
@@ -82,8 +82,9 @@ func (a *app) list(ctx context.Context, all bool) ([]listed, error) {
 	}
 }
 
-// threadRows makes a table with a heading, without the columns that would be empty.
-func threadRows(threads []listed, withFolder bool) [][]string {
+// threadRows makes a table with a heading, without the columns that would be empty. On a screen,
+// ids are cut to a start that commands accept, which leaves room for the titles.
+func threadRows(threads []listed, withFolder, onScreen bool) [][]string {
 	if len(threads) == 0 {
 		return nil
 	}
@@ -97,7 +98,12 @@ func threadRows(threads []listed, withFolder bool) [][]string {
 			rows[i+1] = append(rows[i+1], cmp.Or(cell(t), "-"))
 		}
 	}
-	column("ID", func(t listed) string { return t.ID })
+	column("ID", func(t listed) string {
+		if onScreen {
+			return fmt.Sprintf("%.8s", t.ID)
+		}
+		return t.ID
+	})
 	column("STATE", func(t listed) string { return string(t.State) })
 	column("TODOS", func(t listed) string {
 		if t.TodosTotal == 0 {

@@ -52,7 +52,7 @@ func (a *app) login(ctx context.Context, provider string) error {
 		if !a.console.Interactive() {
 			return usagef("name the provider whose key is on stdin: %s", strings.Join(names, ", "))
 		}
-		i, err := a.console.Choose(ctx, "Whose key is it?", names)
+		i, err := a.console.Choose(ctx, "Whose key is it?", names, 0)
 		if err != nil {
 			return err
 		}
@@ -90,10 +90,18 @@ func (a *app) askKey(ctx context.Context, prompt string) (string, error) {
 
 func (a *app) saveKey(ctx context.Context, provider, key string) error {
 	where, err := a.home.SaveKey(ctx, provider, key)
-	if err == nil {
-		a.console.Out.Printf("Saved the key for %s in %s.\n", terminal.Line(provider), terminal.Line(where))
+	if err != nil {
+		return err
 	}
-	return err
+	a.console.Out.Printf("Saved the key for %s in %s.\n", terminal.Line(provider), terminal.Line(where))
+	// Someone who replaces a refused key must learn that the old one is still sent.
+	if name := strings.ToUpper(provider) + "_API_KEY"; slices.Contains(providers.KeyVariables(), name) && os.Getenv(name) != "" {
+		a.console.Warn(name + " is set, and comes before this key. Unset it to use this one.")
+	}
+	if c, err := a.home.Load(""); err == nil && c.Providers[provider].APIKey != "" {
+		a.console.Warn(`The "apiKey" in ` + a.home.SettingsPath() + " comes before this key. Remove it to use this one.")
+	}
+	return nil
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -107,7 +115,7 @@ func (a *app) logoutCommand() *cobra.Command {
 				return len(args) > 0 && name != account(args[0])
 			})
 			if len(names) == 0 {
-				a.console.Out.Printf("There is no such stored key.\n")
+				a.console.Out.Printf("There is no stored key to delete.\n")
 			}
 			for _, name := range names {
 				if err := a.home.ForgetKey(c.Context(), name); err != nil {

@@ -44,7 +44,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "Connect to this folder's MCP servers, and show their state and tools",
+		Short: "Connect to this folder's MCP servers, and show their tools",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, c, err := a.configHere()
@@ -59,6 +59,9 @@ func (a *app) mcpListCommand() *cobra.Command {
 			if asJSON {
 				return terminal.WriteJSON(a.console.Out, reports)
 			}
+			if len(reports) == 0 {
+				a.console.Err.Printf("No MCP servers yet; add them under \"mcpServers\" in the settings.\n")
+			}
 			return a.console.Out.Table(mcpRows(reports))
 		},
 	}
@@ -67,9 +70,6 @@ func (a *app) mcpListCommand() *cobra.Command {
 }
 
 func mcpRows(reports []mcphost.Report) [][]string {
-	if len(reports) == 0 {
-		return [][]string{{`No MCP servers are configured. Add them under "mcpServers" in the settings.`}}
-	}
 	var rows [][]string
 	for _, r := range reports {
 		rows = append(rows, []string{fmt.Sprintf("%s: %s", r.Name, r.State)})
@@ -95,8 +95,10 @@ func (a *app) mcpLoginCommand() *cobra.Command {
 		noBrowser bool
 	)
 	cmd := &cobra.Command{
-		Use:               "login NAME|URL",
-		Short:             "Log in to an MCP server with OAuth",
+		Use:   "login NAME|URL",
+		Short: "Log in to an MCP server with OAuth",
+		Example: `  cairn mcp login deploy
+  cairn mcp login deploy --no-browser --port 8765    over SSH, forward that port`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: completeFirst(a.remoteServerNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -122,8 +124,8 @@ func (a *app) mcpLoginCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&noBrowser, "no-browser", false, "only print the address to visit")
-	flags.StringVar(&options.ClientID, "client-id", "", "use this registered OAuth client; its secret, if any, is read from CAIRN_MCP_CLIENT_SECRET")
-	flags.IntVar(&options.Port, "port", 0, "receive the redirect at http://127.0.0.1:PORT/callback (default: any free port)")
+	flags.StringVar(&options.ClientID, "client-id", "", "use the registered OAuth client with this `id`; any\nsecret is read from CAIRN_MCP_CLIENT_SECRET")
+	flags.IntVar(&options.Port, "port", 0, "receive the redirect at http://127.0.0.1:`PORT`/callback\n(default: any free port)")
 	return cmd
 }
 

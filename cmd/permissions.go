@@ -16,7 +16,7 @@ import (
 func (a *app) permissionsCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use:   "list",
-		Short: "List what you always allow in this folder, and the rules in its settings",
+		Short: "List this folder's grants and rules",
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return a.listPermissions() },
 	}
@@ -31,15 +31,15 @@ func (a *app) permissionsCommand() *cobra.Command {
 	var granted []string
 	check := &cobra.Command{
 		Use:   "check [--mode M] [--granted COMMAND]... -- COMMAND",
-		Short: "Say whether a command would run, ask or be denied, and why; it runs nothing",
-		Long: "Say whether a command would run, ask or be denied in a new thread here, and why.\n" +
-			"Quote the command line as one argument. Nothing is run.",
+		Short: "Say whether a command would run, ask or be denied, and why",
+		Long: "Say whether a command would run, ask or be denied in a new thread here, and\n" +
+			"why. Quote the command line as one argument. Nothing is run.",
 		DisableFlagsInUseLine: true,
 		Args:                  takes(1, 1),
 		RunE:                  func(_ *cobra.Command, args []string) error { return a.check(mode, granted, args[0]) },
 	}
 	addModeFlag(check, &mode)
-	check.Flags().StringArrayVar(&granted, "granted", nil, "suppose that you always allowed this `command`; repeatable")
+	check.Flags().StringArrayVar(&granted, "granted", nil, "suppose a grant for this `command`; repeatable")
 	c := group("permissions", "Inspect and take back what runs without asking", list, revoke, check)
 	c.Example = `  cairn permissions check -- 'git log | head'
   cairn permissions check --granted 'uv sync' -- 'uv sync --frozen'

@@ -31,3 +31,12 @@ func probe(ctx context.Context, set *providers.Set, name string) (string, error)
 	})
 	return client.Info().Name, cmp.Or(context.Cause(ctx), err)
 }
+
+// probeStore opens a database, or SQLite for the empty string, and closes it again.
+func (a *app) probeStore(ctx context.Context, database string) error {
+	store, err := a.openStore(ctx, database)
+	if err != nil {
+		return err
+	}
+	return store.Close()
+}

@@ -21,13 +21,13 @@ func (a *app) resumeCommand() *cobra.Command {
 	c := a.threadCommand("resume ID", "Continue a thread where it stopped", func(ctx context.Context, t stored) error {
 		return a.resume(ctx, t, f)
 	})
-	c.Long = "Continue a thread that was interrupted, cancelled or failed, or that waits for an approval.\n" +
-		"Output and exit codes are those of `cairn run`."
+	c.Long = "Continue a thread that was interrupted, cancelled or failed, or that waits for\n" +
+		"an approval. Output and exit codes are those of `cairn run`."
 	c.Example = `  cairn durable resume 3f2a
-  cairn durable resume 3f2a --restore-files    in a fresh clone, bring the thread's changes along`
+  cairn durable resume 3f2a --restore-files    in a fresh clone`
 	f.turnFlags = a.addTurnFlags(c)
-	c.Flags().BoolVar(&f.acceptChanges, "accept-changes", false, "go on although files have changed; the model is told")
-	c.Flags().BoolVar(&f.restoreFiles, "restore-files", false, "first write the thread's file changes into this folder")
+	c.Flags().BoolVar(&f.acceptChanges, "accept-changes", false, "go on although files differ; the model is told")
+	c.Flags().BoolVar(&f.restoreFiles, "restore-files", false, "first write the thread's changes into this folder")
 	c.Flags().BoolVar(&f.takeOver, "take-over", false, "stop the process that holds the thread")
 	return c
 }

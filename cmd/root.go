@@ -32,28 +32,34 @@ func (a *app) rootCommand() *cobra.Command {
 	add("Safety", a.permissionsCommand(), a.trustCommand())
 	add("Set-up", a.initCommand(), a.loginCommand(), a.logoutCommand(), a.mcpCommand(), a.doctorCommand())
 	root.AddCommand(a.versionCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		refuseUnknown(completion) // or a shell would source its help
+	}
 	return root
 }
 
-// group makes a command of subcommands. Left to itself, cobra answers a mistyped one with success.
+// group makes a command of subcommands.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	c := &cobra.Command{
-		Use:                        name,
-		Short:                      short,
-		SuggestionsMinimumDistance: 2,
-		Args: func(c *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			if near := c.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
-			}
-			return fmt.Errorf("unknown command %q", args[0])
-		},
-		RunE: func(c *cobra.Command, _ []string) error { return c.Help() },
-	}
+	c := &cobra.Command{Use: name, Short: short}
 	c.AddCommand(commands...)
+	refuseUnknown(c)
 	return c
+}
+
+// refuseUnknown makes a mistyped subcommand an error. Left to itself, cobra answers it with success.
+func refuseUnknown(c *cobra.Command) {
+	c.SuggestionsMinimumDistance, c.DisableFlagsInUseLine = 2, true
+	c.RunE = func(c *cobra.Command, _ []string) error { return c.Help() }
+	c.Args = func(c *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		if near := c.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+		}
+		return fmt.Errorf("unknown command %q", args[0])
+	}
 }
 
 // takes checks the number of a command's arguments. A most of -1 means any number.

@@ -11,11 +11,16 @@ func (a *app) runCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "run [flags] TASK",
 		Short: "Do a task in this folder",
-		Long: `Do a task in this folder, on a new thread. The answer goes to stdout; the thread's id and
-progress go to stderr. Piped input is the task or, beside a TASK, its context.
+		Long: `Do a task in this folder, on a new thread. The answer goes to stdout; the
+thread's id and progress go to stderr. Piped input is the task or, beside a
+TASK, its context.
 
-Exit codes: 0 completed; 1 failed; 2 bad usage or settings; 3 waits for an approval that nobody
-can give here; 4 the workspace changed, or another process holds the thread.`,
+Exit codes:
+  0  completed
+  1  failed
+  2  bad usage or settings
+  3  waits for an approval that nobody can give here
+  4  the workspace changed, or another process holds the thread`,
 		Example: `  cairn run "fix the failing test in ./parser"
   git diff | cairn run --mode plan "review this change"
   cairn run --mode auto --json < task.md`,

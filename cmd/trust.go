@@ -13,8 +13,8 @@ func (a *app) trustCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "trust",
 		Short: "Let this project's settings start programs and loosen permissions",
-		Long: `Show this project's .cairn/config.json and .mcp.json, and trust that content. On a terminal
-it asks first. When the files change, they are untrusted again.`,
+		Long: `Show this project's .cairn/config.json and .mcp.json, and trust that content.
+On a terminal it asks first. When the files change, they are untrusted again.`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error { return a.trust(c.Context(), revoke) },
 	}

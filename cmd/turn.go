@@ -35,7 +35,7 @@ func (a *app) addTurnFlags(c *cobra.Command) *turnFlags {
 }
 
 func addModeFlag(c *cobra.Command, mode *string) {
-	c.Flags().StringVar(mode, "mode", "", "the permission `mode`: ask, accept-edits, plan, auto or unrestricted")
+	c.Flags().StringVar(mode, "mode", "", "the permission `mode`: ask, accept-edits, plan,\nauto or unrestricted")
 	_ = c.RegisterFlagCompletionFunc("mode", completeMode)
 }
 

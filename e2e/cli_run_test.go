@@ -96,13 +96,14 @@ func TestRunTakesTaskOrContextFromStdin(t *testing.T) {
 func TestRunJSONEndsWithTheResult(t *testing.T) {
 	t.Parallel()
 	w := NewWorld(t, "-- a.txt --\n")
-	w.Model.Plays(Together(Say("Looking."), Call("ls", Args{})), Say("One file."))
-	var types []string
-	var event struct{ Type, Text, Stop string }
+	w.Model.Plays(Together(Say("Looking."), Call("execute", Args{"command": "ls"})), Say("One file."))
+	var types, outputs []string
+	var event struct{ Type, Text, Output, Stop string }
 	for line := range strings.Lines(w.Runs("run", "--json", "count").Exits(0).Stdout()) {
 		w.must(json.Unmarshal([]byte(line), &event))
-		types = append(types, event.Type)
+		types, outputs = append(types, event.Type), append(outputs, event.Output)
 	}
+	Contains(t, "the output of the calls", strings.Join(outputs, ""), "a.txt")
 	if types[0] != "thread" || !slices.Contains(types, "tool") || event.Type+event.Text+event.Stop != "resultOne file.end_turn" {
 		t.Errorf("got %v, ending with %+v", types, event)
 	}
@@ -116,7 +117,7 @@ func TestBadUsageAndSettingsExit2AndLeaveNoThread(t *testing.T) {
 		"run --model nope/m x": "provider/model", "run --add-dir nowhere x": "not a folder",
 		"durable lst": `"list"`, "durable show": "usage: cairn durable show ID", "durable resume zzz": "no thread",
 		"permissions check ls -l": "--help", "permissions revoke nothing": "permissions list", "alias run nope": "no alias",
-		"alias save undo x": "own commands", "alias save ../x y": "cannot name", "init --editor vim": "zed or jetbrains",
+		"alias save undo x": "own commands", "alias save ../x y": "cannot name", "init --editor vim": "--editor zed or", "completion bsh": `"bash"`,
 		"login nope": "no provider", "init": "input ended",
 	} {
 		w.Runs(strings.Fields(args)...).Exits(2).Prints(want)

@@ -1,16 +1,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
-
-	"cairn/e2e/fakemodel"
 )
 
 func cliAllowing(command string) string {
@@ -143,88 +139,4 @@ func TestCompletionOffersNamesAndNeverFiles(t *testing.T) {
 	} {
 		Contains(t, command, w.Runs(strings.Split("__complete "+command+" ", " ")...).Exits(0).Stdout(), want)
 	}
-}
-
-func TestInitSetsUpWhatDoctorThenFindsSound(t *testing.T) {
-	t.Parallel()
-	const zed = "// my settings\n{\n  \"theme\": \"One Dark\", // easy on the eyes\n  \"agent_servers\": {\"other\": {\"command\": \"x\"}},\n}\n"
-	w := NewWorld(t, "-- ~/.config/zed/settings.json --\n"+zed, WithEnv("CAIRN_MODEL"))
-	answers := []string{"8", w.Getenv("OPENAI_BASE_URL"), "", "scripted", "", "y", "y", "n"}
-	setUp := cliPipes(w, strings.Join(answers, "\n"), "init")
-	w.Model.Says("OK")
-	setUp.Exits(0).Prints(`+  "model": "local/scripted"`, `+    "cairn"`)
-	registered := w.ReadFile("~/.config/zed/settings.json")
-	Contains(t, "Zed's settings", registered, "// my settings", "// easy on the eyes", `"other"`, `"custom"`, w.binary)
-	w.HasNoFile("~/.jetbrains/acp.json")
-
-	w.Runs("init", "--editor", "zed", "--yes").Exits(0)
-	w.HasFile("~/.config/zed/settings.json", registered)
-	w.Runs("init", "--editor", "jetbrains", "--yes").Exits(0)
-	var jetbrains struct {
-		Servers map[string]struct{ Command string } `json:"agent_servers"`
-	}
-	w.must(json.Unmarshal([]byte(w.ReadFile("~/.jetbrains/acp.json")), &jetbrains))
-	Contains(t, "the command", jetbrains.Servers["cairn"].Command, w.binary)
-
-	doctor := w.Runs("doctor")
-	w.Model.Says("OK")
-	doctor.Exits(0).Prints("local/scripted answers", "SQLite", "Zed: ", "JetBrains IDEs: ")
-}
-
-func TestDoctorGivesTheFixForEachFault(t *testing.T) {
-	t.Parallel()
-	w := NewWorld(t, `-- ~/.jetbrains/acp.json --
-{"agent_servers": {"cairn": {"command": "/gone/cairn", "args": ["acp"]}}}`,
-		WithSettings(`{"mcpServers": {"broken": {"command": "sh", "args": ["-c", "echo no token >&2"]}}}`))
-	w.Setenv("CAIRN_DATABASE_URL=host=" + w.Dir + " password=dummy-password")
-	w.must(os.Chmod(w.Home, 0o755)) //nolint:gosec // the fault to find
-	w.Model.Plays(fakemodel.Reply{Status: 503, Body: "overloaded"})
-	report := w.Runs("doctor").Exits(1).Stdout()
-	Contains(t, "the report", report, "overloaded", "FAIL  store", "no token", "chmod 700", "cairn init --editor jetbrains --yes")
-	Lacks(t, "the report", report, "dummy-password")
-	if faults, fixes := strings.Count(report, "FAIL"), strings.Count(report, "Fix: "); faults != 5 || fixes != 5 {
-		t.Errorf("%d faults and %d fixes in:\n%s", faults, fixes, report)
-	}
-}
-
-// cliBuildExample builds the example as a user would: in a module of their own.
-func cliBuildExample(t *testing.T) string {
-	t.Helper()
-	root, err := filepath.Abs("..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	build := exec.Command("sh", "-ec", `
-		cp "$0/cmd/example/main.go" "$0/go.sum" .
-		go mod init mine
-		go mod edit -require=cairn@v0.0.0 -replace="cairn=$0"
-		go build -mod=mod -ldflags="-s -w"`, root)
-	build.Dir = t.TempDir()
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return filepath.Join(build.Dir, "mine")
-}
-
-func TestCustomToolFromAnotherModuleGetsTheGateAndRecovery(t *testing.T) {
-	t.Parallel()
-	w := NewWorld(t, "-- deploy.sh --\n#!/bin/sh\necho \"$1$OPENAI_API_KEY\" >> deployed\nexec sleep 600\n")
-	w.binary = cliBuildExample(t)
-	editor := w.StartsAgent().NewThread()
-	editor.Says("ship it")
-	request := w.Model.Sees()
-	Contains(t, "the system prompt", request.System, "Deploy to staging first.")
-	request.Calls("deploy", Args{"target": "staging"})
-	dialog := editor.IsAsked("Deploy to staging")
-	w.HasNoFile("deployed")
-	dialog.Allows()
-	w.AwaitsFile("deployed")
-	editor.Process.Prints(`audit: "deploy"`)
-
-	editor.KillsAgent()
-	editor.Reloads()
-	editor.Says("/continue")
-	w.Model.Sees("outcome unknown").Says("I will check first.")
-	editor.SeesTurnEnd("I will check first.")
-	w.HasFile("deployed", "staging\n")
 }

@@ -119,6 +119,18 @@ func TestCtrlCAtAQuestionLeavesItForLater(t *testing.T) {
 	w.HasFile("log", "once\n")
 }
 
+func TestNarrowTerminalGetsShortStatusLinesAndIDs(t *testing.T) {
+	t.Parallel()
+	w := NewWorld(t, "", WithEnv("TERM=xterm"), WithMode("unrestricted"))
+	screen := cliOnTerminal(w, w.Command("run", "go"))
+	w.must(pty.Setsize(screen.keyboard, &pty.Winsize{Rows: 24, Cols: 30}))
+	w.Model.Calls("execute", Args{"command": "seq -s ' ' 100; sleep 600"})
+	screen.Prints("  │ 1 2 3 4 5 6 7 8 9 10 11 1…\r\n", " seq -s ' ' 100;… (")
+
+	id := cliThreads(w)[0].ID
+	cliOnTerminal(w, w.Command("durable", "list")).Exits(0).Prints("\n" + id[:8] + "  ")
+}
+
 func TestSignalsLeaveARunResumable(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {

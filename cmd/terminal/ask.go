@@ -12,11 +12,10 @@ import (
 	"cairn/agent"
 )
 
-// Choose lists the choices and returns the index of the one picked. An empty answer picks the
-// first.
-func (c *Console) Choose(ctx context.Context, question string, choices []string) (int, error) {
+// Choose lists the choices and returns the index of the one picked. An empty answer picks usual.
+func (c *Console) Choose(ctx context.Context, question string, choices []string, usual int) (int, error) {
 	c.Err.Printf("%s\n", c.Err.Paint(Bold, question))
-	return c.choose(ctx, choices, "Choose [1]:", map[string]int{"": 0})
+	return c.choose(ctx, choices, fmt.Sprintf("Choose 1-%d [%d]:", len(choices), usual+1), map[string]int{"": usual})
 }
 
 // choose asks until the answer is a choice's number or one of the words.

@@ -37,6 +37,7 @@ type Stream struct {
 	Live bool
 
 	terminal, color bool
+	fd              int
 }
 
 // NewConsole wraps the standard streams. It honours NO_COLOR and TERM=dumb.
@@ -45,10 +46,20 @@ func NewConsole() *Console {
 }
 
 func newStream(f *os.File) *Stream {
-	s := &Stream{Writer: f, terminal: term.IsTerminal(int(f.Fd()))}
+	s := &Stream{Writer: f, fd: int(f.Fd())}
+	s.terminal = term.IsTerminal(s.fd)
 	s.Live = s.terminal && os.Getenv("TERM") != "dumb" && enableEscapes(f)
 	s.color = s.Live && os.Getenv("NO_COLOR") == ""
 	return s
+}
+
+// width returns how many columns the terminal has now.
+func (s *Stream) width() int {
+	columns, _, _ := term.GetSize(s.fd)
+	if columns <= 0 {
+		return 80
+	}
+	return columns
 }
 
 // Style is a look of text.

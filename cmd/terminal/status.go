@@ -21,8 +21,9 @@ type status struct {
 }
 
 const (
-	statusPace  = 100 * time.Millisecond
-	statusLines = 5
+	statusPace   = 100 * time.Millisecond
+	statusLines  = 5
+	statusMargin = 14 // columns for the spinner and the time
 )
 
 func (p *Printer) startStatus() {
@@ -54,12 +55,16 @@ func (s *status) show(activity, output string) {
 func (s *status) draw() {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	took := time.Since(s.since)
-	text := fmt.Sprintf("%c %s (%s)", frames[int(took/statusPace)%len(frames)],
-		Shorten(cmp.Or(s.activity, "Working"), 60), took.Truncate(time.Second))
+	width := max(s.out.width(), statusMargin+1)
+	var text string
 	if last, _ := tail(Safe(workspace.Clean(s.output)), statusLines); last != "" {
-		text = indent("  │ ", last) + text
+		for line := range strings.SplitSeq(last, "\n") {
+			text += Shorten("  │ "+line, width) + "\n"
+		}
 	}
-	// With wrapping off, each line takes one row however long it is.
+	text += fmt.Sprintf("%c %s (%s)", frames[int(took/statusPace)%len(frames)],
+		Shorten(cmp.Or(s.activity, "Working"), width-statusMargin), took.Truncate(time.Second))
+	// With wrapping off, each line takes one row, even with tabs and wide characters in it.
 	const wrapOff, wrapOn, up = "\x1b[?7l", "\x1b[?7h", "\x1b[A"
 	s.out.Printf("%s", eraseBelow+wrapOff+s.out.Paint(Dim, text)+wrapOn+"\r"+strings.Repeat(up, strings.Count(text, "\n")))
 	s.drawn = true
