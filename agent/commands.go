@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -157,6 +158,12 @@ func (t *Thread) pin(ctx context.Context, in input) func() (Stop, error) {
 	}
 	t.dropParked()
 	text := in.argument + wordsOf(in.attached)
-	err := t.amend(ctx, func() { t.log.record(&pinned{Text: text}) })
+	// Nothing takes a pin back, so pins that filled the window would end the thread.
+	fits := func(s *state) bool { return len(strings.Join(s.pins, ""))+len(text) <= 16<<10 }
+	kept := false
+	err := t.amend(ctx, func() { kept = t.log.recordIf(fits, &pinned{Text: text}) })
+	if err == nil && !kept {
+		err = errors.New("nothing was pinned: a thread's pins may hold 16 KiB in all; put the text in a file, and pin a sentence that names it")
+	}
 	return func() (Stop, error) { return StopEnd, err }
 }

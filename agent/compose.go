@@ -43,14 +43,15 @@ func (t *Thread) compose(ctx context.Context, in input) (*prompted, error) {
 // shortenWords treats a message that no model could read like a long result. It returns the blob
 // that has all of it.
 func (t *Thread) shortenWords(in input) (shortened input, whole string) {
-	const most, shown = 4 << 20, 20_000
+	// The event holds the words three times, and JSON takes up to six bytes for one.
+	const most, shown = 3 << 20, 20_000
 	words := wordsOf(in.blocks)
 	if len(words) <= most {
 		return in, ""
 	}
 	words = t.clean(words)
 	whole = t.log.keep([]byte(words), false)
-	t.notify("Your message is over 4 MiB, so the model gets its start and its end, and can read the rest in pages.")
+	t.notify("Your message is over 3 MiB, so the model gets its start and its end, and can read the rest in pages.")
 	attached := slices.DeleteFunc(slices.Clone(in.blocks), func(b Block) bool { return b.Mention == nil && b.Image == nil })
 	return parseInput(append([]Block{{Text: shortenStored(words, shown, promptName(whole))}}, attached...)), whole
 }
@@ -137,16 +138,14 @@ func (t *Thread) nameOf(m *Mention) string {
 func (t *Thread) contentOf(ctx context.Context, block Block, seen map[string]string) string {
 	const most = 256 << 10
 	m := block.Mention
-	// In place of a large file, Zed sends an outline or its start.
-	partial := strings.HasPrefix(block.Text, "# File outline for ") || strings.HasPrefix(block.Text, "# First 1KB of ")
 	switch {
 	case m.Path == "":
 		return shorten(cmp.Or(block.Text, "[The editor sent no content for this.]"), most, "")
 	case len(m.Bytes) > 0:
 		return shorten(t.selections(ctx, m), most, "")
-	case block.Text != "" && !partial && (m.Lines[0] > 0 || len(block.Text) <= most):
+	case block.Text != "" && (m.Lines[0] > 0 || len(block.Text) <= most):
 		if version, data, err := t.version(ctx, m.Path); err == nil && m.Lines[0] == 0 {
-			if text, _ := workspace.Decode(data); strings.ReplaceAll(text, "\r\n", "\n") == block.Text {
+			if text, _ := workspace.Decode(data); workspace.ToLF(text) == block.Text {
 				seen[t.rel(m.Path)] = version
 			}
 		}

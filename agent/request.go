@@ -129,7 +129,7 @@ func (t *Thread) recordReply(ev *replied) {
 	}
 	if len(ev.Withheld) > 0 {
 		ev.withSecrets = message
-		ev.Message = &model.Message{Role: message.Role, Parts: message.Parts, Calls: stored, Model: message.Model}
+		ev.Message = &model.Message{Role: message.Role, Parts: message.Parts, Calls: stored, Model: message.Model, Without: message.Without}
 	}
 	t.log.record(ev)
 }

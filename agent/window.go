@@ -80,7 +80,8 @@ func (t *Thread) learnWindow(overflow *model.Error) {
 func (t *Thread) stillTooLong() string {
 	return read(t.log, func(s *state) string {
 		_, all := s.size(0)
-		return fmt.Sprintf("It was compacted just now and is still too long: the instructions and tools take about %d tokens, and what must be kept of the conversation %d.",
+		return fmt.Sprintf("It was compacted just now and is still too long: the instructions and tools take about %d tokens, "+
+			"and what must be kept of the conversation %d. /undo takes back the last turn, with any skill that it loaded.",
 			all-s.estimate, s.estimate)
 	})
 }

@@ -57,6 +57,22 @@ the real text
 	}
 }
 
+func TestARefusedImageStaysOutAfterARestart(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	editor.Says("Note this.", Args{"type": "image", "mimeType": "image/png", "data": acpPixel})
+	// The reply is stored without its call's text, as that is for a secret file.
+	model.Plays(fakemodel.Reply{Status: 400, Body: "could not process image"}, Call("write_file", Args{"path": ".env", "content": "A=1"}))
+	editor.IsAsked(".env").Allows()
+	model.Says("Noted.")
+	editor.SeesTurnEnd("Noted.")
+
+	editor.KillsAgent()
+	editor.Reloads()
+	editor.Says("More.")
+	Lacks(t, "the request", string(model.Sees("More.").Body), acpPixel)
+}
+
 func TestImagesReachTheModelAndTheReplay(t *testing.T) {
 	t.Parallel()
 	editor, model := Start(t, "")

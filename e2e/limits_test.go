@@ -42,7 +42,7 @@ func TestAMessageTooLongForAnyModelIsReadInPages(t *testing.T) {
 	request := model.Sees("The start.", "The end.")
 	Lacks(t, "the request", string(request.Body), "The middle.")
 	path := regexp.MustCompile(`output:[\w-]+`).Find(request.Body)
-	editor.Sees("over 4 MiB")
+	editor.Sees("over 3 MiB")
 
 	editor.KillsAgent()
 	editor.Reloads()
@@ -50,6 +50,35 @@ func TestAMessageTooLongForAnyModelIsReadInPages(t *testing.T) {
 	model.Calls("read_file", Args{"path": string(path), "offset": 2<<10 + 2, "limit": 1})
 	model.Sees("The middle.").Says("Found it.")
 	editor.SeesTurnEnd("Found it.")
+}
+
+func TestAMessageJustUnderThatLimitIsStoredWhateverItHolds(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	editor.Says(strings.Repeat("\x01", 3<<20-8) + "The end.")
+	model.Says("Odd.")
+	editor.SeesTurnEnd("Odd.")
+}
+
+func TestPinsCannotFillTheWindow(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	editor.Says("/pin " + strings.Repeat("a", 16<<10-4)).Ends("Pinned")
+	editor.Says("/pin Over.").Fails("nothing was pinned", "16 KiB")
+	editor.Says("/pin Fit.").Ends("Pinned")
+	editor.Says("Go.")
+	Lacks(t, "the request", string(model.Sees("Fit.").Body), "Over.")
+}
+
+func TestASkillTooLongForTheModelCanBeUndone(t *testing.T) {
+	t.Parallel()
+	skill := "-- .agents/skills/tome/SKILL.md --\n---\ndescription: Long.\n---\n" + strings.Repeat("A rule.\n", 20_000)
+	editor, model := Start(t, skill, WithServer(fakemodel.Options{Window: 16_000}))
+	model.Follows(func(*fakemodel.Request) fakemodel.Reply { return Say("Done.") })
+	editor.Says("First.").Ends("Done.")
+	editor.Says("/tome").Fails("still too long", "/undo")
+	editor.Says("/undo").Ends()
+	editor.Says("Second.").Ends("Done.")
 }
 
 func TestTheDiffOfALargeFileShowsWhatChanged(t *testing.T) {
