@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 )
 
 // A match says whether a rule applies. Rules that restrict are read broadly and ask on a maybe;
@@ -147,7 +148,7 @@ func (j *judge) matchesPath(pattern, path string, anyCase bool) bool {
 func matchesAny(patterns []pathPattern, path string, anyCase bool) bool {
 	for _, p := range patterns {
 		if anyCase {
-			p, path = pathPattern{strings.ToLower(p.base), strings.ToLower(p.glob)}, strings.ToLower(path)
+			p, path = pathPattern{folded(p.base), folded(p.glob)}, folded(path)
 		}
 		if rel, ok := below(p.base, path); ok && doublestar.MatchUnvalidated(p.glob, filepath.ToSlash(rel)) {
 			return true
@@ -155,6 +156,9 @@ func matchesAny(patterns []pathPattern, path string, anyCase bool) bool {
 	}
 	return false
 }
+
+// folded evens out what macOS takes for one name: letter case, and how accents are composed.
+func folded(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 
 // matchesBelow reports whether the pattern matches anything that exists in a folder.
 func (j *judge) matchesBelow(pattern, dir string) bool {

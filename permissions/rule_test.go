@@ -104,9 +104,9 @@ func TestPathRuleCannotBeDodged(t *testing.T) {
 	shell(t, p, "ln -s db/migrations m")
 	p.Mode, p.Rules = ModeUnrestricted, []Rule{
 		{Action: Deny, Tool: "edit_file", Path: "db/migrations/**"}, {Action: Deny, Tool: "write_file", Path: "*.lock"},
-		{Action: Deny, Tool: "read_file", Path: "private/"},
+		{Action: Deny, Tool: "read_file", Path: "private/"}, {Action: Deny, Tool: "edit_file", Path: "cafe\u0301/**"},
 	}
-	for _, path := range []string{"db/migrations/2.sql", "m/1.sql", "DB/Migrations/1.sql", "web/yarn.lock"} {
+	for _, path := range []string{"db/migrations/2.sql", "m/1.sql", "DB/Migrations/1.sql", "web/yarn.lock", "caf\u00e9/menu"} {
 		for tool := range strings.FieldsSeq(editTools) {
 			expect(t, p, file(p, tool, path), Deny)
 		}
