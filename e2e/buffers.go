@@ -24,9 +24,6 @@ func (w *World) Types(name, text string) {
 	w.change(func() { w.buffers.held[w.Path(name)] = text })
 }
 
-// Reverts drops what [World.Types] put in a buffer, which then follows the disk again.
-func (w *World) Reverts(name string) { w.change(func() { delete(w.buffers.held, w.Path(name)) }) }
-
 // FormatsOnSave passes all that cairn writes through a formatter, which must call no method of this package.
 func (w *World) FormatsOnSave(format func(path, text string) string) {
 	w.change(func() { w.buffers.format = format })

@@ -28,24 +28,17 @@ func Profiles(dir, userDir string) (profiles []Profile, problems []string) {
 	if userDir != "" {
 		places = append(places, place{dir: userDir}.join("agents"))
 	}
-
-	byName := map[string]Profile{}
+	var found collection[Profile]
 	for _, p := range places {
 		for _, file := range p.names() {
-			stem, isPage := strings.CutSuffix(strings.ToLower(file), ".md")
-			if !isPage || strings.HasPrefix(file, ".") {
-				continue
-			}
-			path := filepath.Join(p.dir, file)
-			profile, err := readProfile(path, p.root, stem)
-			if err != nil {
-				problems = append(problems, skipped(path, err))
-			} else if _, taken := byName[profile.Name]; !taken {
-				byName[profile.Name] = profile
+			if stem, isPage := strings.CutSuffix(strings.ToLower(file), ".md"); isPage && !strings.HasPrefix(file, ".") {
+				path := filepath.Join(p.dir, file)
+				profile, err := readProfile(path, p.root, stem)
+				found.add(path, profile.Name, profile, err)
 			}
 		}
 	}
-	return sortedValues(byName), problems
+	return found.sorted(), found.problems
 }
 
 func readProfile(path, root, stem string) (Profile, error) {

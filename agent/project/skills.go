@@ -2,7 +2,6 @@ package project
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 )
@@ -38,23 +37,16 @@ func Skills(dir, userDir string) (skills []Skill, problems []string) {
 	if home, err := os.UserHomeDir(); err == nil {
 		places = append(places, place{dir: home}.join(".agents", "skills"), place{dir: home}.join(".claude", "skills"))
 	}
-
-	byName := map[string]Skill{}
+	var found collection[Skill]
 	for _, p := range places {
 		for _, folder := range p.names() {
-			path := p.join(folder).find("SKILL.md")
-			if path == "" {
-				continue
-			}
-			skill, err := readSkill(path, p.root, folder)
-			if err != nil {
-				problems = append(problems, skipped(path, err))
-			} else if _, taken := byName[skill.Name]; !taken {
-				byName[skill.Name] = skill
+			if path := p.join(folder).find("SKILL.md"); path != "" {
+				skill, err := readSkill(path, p.root, folder)
+				found.add(path, skill.Name, skill, err)
 			}
 		}
 	}
-	return sortedValues(byName), problems
+	return found.sorted(), found.problems
 }
 
 // readSkill accepts a name that is missing, in capitals or unlike the folder's. The format forbids
@@ -66,11 +58,4 @@ func readSkill(path, root, folder string) (Skill, error) {
 	}
 	name, doc, err := p.heading(folder)
 	return Skill{Name: name, Doc: doc, Path: path, root: root}, err
-}
-
-func sortedValues[V any](byName map[string]V) (values []V) {
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		values = append(values, byName[name])
-	}
-	return values
 }

@@ -2,8 +2,10 @@ package tools
 
 import (
 	"encoding/json"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -38,6 +40,20 @@ func FuzzPage(f *testing.F) {
 		result, err := render(t.Context(), resp, []byte(body))
 		if text := result.Text; err == nil && (!utf8.ValidString(text) || strings.TrimSpace(text) == "" || len(text) > 100+100*len(body)) {
 			t.Errorf("%d bytes became %d: %.200q", len(body), len(text), text)
+		}
+	})
+}
+
+// FuzzGlobDepth checks that the walk of a glob goes as deep as anything that the glob matches.
+func FuzzGlobDepth(f *testing.F) {
+	f.Add("./{c,*/*/a}.go", "src/deep/a.go")
+	f.Add("./*/**", "a/b/c")
+	f.Add("a.*", "src/a.go")
+	f.Fuzz(func(t *testing.T, pattern, file string) {
+		matches, err := globMatcher(pattern)
+		folder := path.Dir(file)
+		if err == nil && len(pattern) < 40 && fs.ValidPath(file) && folder != "." && matches(file) && !reaches(pattern, folder) {
+			t.Errorf("%q matches %q, and does not reach it", pattern, file)
 		}
 	})
 }

@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// MaxOutput is how much of one command's output is kept: half from its start, half from its end.
-const MaxOutput = 16 << 20
+// maxOutput is how much of one command's output is kept: half from its start, half from its end.
+const maxOutput = 16 << 20
 
-const outputHalf = MaxOutput/2 - 1024 // leaves room for the lines that cairn adds
+const outputHalf = maxOutput/2 - 1024 // leaves room for the lines that cairn adds
 
 // output keeps the start and the end of what a command prints.
 type output struct {

@@ -13,12 +13,9 @@ type redactor struct {
 }
 
 func newRedactor(keys []string) *redactor {
-	const shortest = 8 // local servers take keys like "x", which must not blank every x
 	r := &redactor{}
 	for _, key := range keys {
-		if len(key) >= shortest {
-			r.keys = append(r.keys, []byte(key))
-		}
+		r.keys = append(r.keys, []byte(key))
 	}
 	return r
 }

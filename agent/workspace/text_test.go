@@ -97,16 +97,22 @@ func FuzzEditorRoundTrip(f *testing.F) {
 	})
 }
 
-func TestKeysAreRedactedHoweverTheOutputIsSplit(t *testing.T) {
+// FuzzRedactor checks that keys are blanked, and characters kept whole, however the output is split.
+func FuzzRedactor(f *testing.F) {
 	const key = "sk-sk-secret"
-	rapid.Check(t, func(t *rapid.T) {
-		text := textOf(12, key, "sk-", "€", " ").Draw(t, "text")
-		r := newRedactor([]string{key, "s"})
+	for _, sizes := range [][]byte{{0}, {1, 4}, {2, 0, 7}, {255}} {
+		f.Add("sk-"+key+"€sk-sk- "+key+key+"€ sk-sk-sec", sizes)
+	}
+	f.Fuzz(func(t *testing.T, text string, sizes []byte) {
+		r := newRedactor([]string{key})
 		var got []byte
-		for rest := []byte(text); len(rest) > 0; {
-			n := rapid.IntRange(1, len(rest)).Draw(t, "piece")
+		for i, rest := 0, []byte(text); len(rest) > 0; i++ {
+			n := len(rest)
+			if len(sizes) > 0 {
+				n = min(n, 1+int(sizes[i%len(sizes)]))
+			}
 			piece := r.pass(rest[:n])
-			if !utf8.Valid(piece) {
+			if utf8.ValidString(text) && !utf8.Valid(piece) {
 				t.Fatalf("%q splits a character", piece)
 			}
 			got, rest = append(got, piece...), rest[n:]
@@ -127,7 +133,7 @@ func TestOutputKeepsItsStartAndEnd(t *testing.T) {
 	}
 	got, _ := o.since(0, outputHalf, outputHalf)
 	want := fmt.Appendf(nil, "%s\n[… %s of output left out …]\n%s", all[:outputHalf], Size(int64(len(all)-2*outputHalf)), all[len(all)-outputHalf:])
-	if !bytes.Equal(got, want) || len(got) > MaxOutput {
+	if !bytes.Equal(got, want) || len(got) > maxOutput {
 		t.Errorf("got %d bytes, want %d", len(got), len(want))
 	}
 }

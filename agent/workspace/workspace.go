@@ -28,7 +28,7 @@ type Options struct {
 	Env func() []string
 	// Spool is a private folder where the output of running commands survives a crash.
 	Spool string
-	// Keys returns values to blank out of command output.
+	// Keys returns values to blank out of command output. They must be too long to occur by chance.
 	Keys func() []string
 	// Private lists cairn's own folders, whose changes are not tracked.
 	Private []string
