@@ -40,10 +40,12 @@ func (s *state) standing() string {
 		switch {
 		case open[0].waiting():
 			where = "while waiting for approval of " + title
-		case open[0].started != nil:
-			where = "during " + title
-		default:
+		case open[0].started == nil:
 			where = "before " + title
+		case open[0].started.Child == "" && len(open[0].started.Changes) == 0:
+			where = "during " + title + ", whose outcome is unknown" // Zed folds away the card that says so
+		default:
+			where = "during " + title
 		}
 	}
 	text := "The turn stopped " + where + "."

@@ -12,8 +12,8 @@ import (
 // auth is the editor's view of logging in and out.
 type auth struct{ *app }
 
-// Check fails only where a key is the remedy. Other faults get a thread, whose first turn says
-// what is wrong, and so does a project that may bring a model once it is trusted.
+// Check fails only where a key is the remedy. Other faults are left for a turn to report, and so is
+// a project that may bring a model once it is trusted.
 func (a auth) Check(_ context.Context, dir string) error {
 	c, err := a.home.Load(agent.RealPath(dir))
 	if err != nil || untrusted(c) && c.Project.SetsModel {

@@ -35,6 +35,9 @@ func (a *app) show(ctx context.Context, t stored) error {
 	if err != nil {
 		return err
 	}
+	if t.Holder != "" {
+		report.Stopped = "" // it is still at work
+	}
 	facts := [][]string{
 		{"Thread", t.ID}, {"State", string(agent.StateOf(t.Thread))}, {"Folder", t.Cwd}, {"Owner", t.Owner},
 		{"Holder", t.Holder}, {"Updated", t.Updated.Local().Format(time.DateTime)},

@@ -44,6 +44,6 @@ func TestCustomToolFromAnotherModuleGetsTheGateAndRecovery(t *testing.T) {
 	editor.Reloads()
 	editor.Says("/continue")
 	w.Model.Sees("outcome unknown").Says("I will check first.")
-	editor.SeesTurnEnd("I will check first.")
+	editor.SeesTurnEnd("whose outcome is unknown", "I will check first.")
 	w.HasFile("deployed", "staging\n")
 }

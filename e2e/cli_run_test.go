@@ -180,6 +180,7 @@ func TestRunningThreadCanBeWatchedAskedAboutAndTakenOver(t *testing.T) {
 		Contains(t, "the holder", thread.Holder, "pid")
 		w.Runs("durable", "resume", thread.ID).Exits(4).Prints(thread.Holder, "--take-over")
 		w.Runs("durable", "discard", thread.ID).Exits(4)
+		Lacks(t, "the report", w.Runs("durable", "show", thread.ID).Exits(0).Stdout(), "stopped")
 
 		btw := cliPipes(w, "why?\nand then?\n", "btw", thread.ID)
 		w.Model.Awaits("why?").Says("Because.")

@@ -22,9 +22,9 @@ var schema string
 // file is the content of a config.json.
 type file struct {
 	Schema      string                        `json:"$schema,omitempty" jsonschema:"Where editors find this schema."`
-	Model       string                        `json:"model,omitempty" jsonschema:"The model of new threads, as provider/model."`
-	Mode        string                        `json:"mode,omitempty" jsonschema:"How much runs without asking in new threads."`
-	Thinking    string                        `json:"thinking,omitempty" jsonschema:"How hard the model thinks in new threads."`
+	Model       string                        `json:"model,omitempty" jsonschema:"The model of threads in which you pick none, as provider/model."`
+	Mode        string                        `json:"mode,omitempty" jsonschema:"How much runs without asking, in threads in which you pick no mode."`
+	Thinking    string                        `json:"thinking,omitempty" jsonschema:"How hard the model thinks, in threads in which you pick no level."`
 	Database    string                        `json:"database,omitempty" jsonschema:"A Postgres URL or DSN. Without one, threads are kept in SQLite."`
 	User        string                        `json:"user,omitempty" jsonschema:"Your name in a Postgres database. A project cannot set it."`
 	Providers   map[string]providers.Provider `json:"providers,omitempty" jsonschema:"Model servers, by name."`

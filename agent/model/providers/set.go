@@ -119,7 +119,7 @@ func (set *Set) pick() (*server, string, error) {
 		return nil, "", &model.Error{Message: fmt.Sprintf(`No model is chosen: set CAIRN_MODEL, or "model" in the settings, to %s/NAME.`, set.servers[i].preset.name)}
 	}
 	return nil, "", &model.Error{Kind: model.NoKey, Message: "There is no API key: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `cairn login`. " +
-		"For a local server, set CAIRN_MODEL, such as to ollama/qwen3-coder."}
+		"For a local server, run `cairn init`, or name its model in CAIRN_MODEL, as in ollama/qwen3-coder."}
 }
 
 // Known lists the models that the user's keys reach, and any that have been opened.
