@@ -127,6 +127,18 @@ func TestStoredKeyGoesOnlyToTheUsersOwnProvider(t *testing.T) {
 	sends("")
 }
 
+func TestStoredKeyIsBlankedThoughItIsNotInUse(t *testing.T) {
+	t.Parallel()
+	const key = "dummy-stored-key"
+	w := NewWorld(t, "-- app.py --\nKEY = '"+key+"'\n")
+	cliPipes(w, key, "login", "gemini").Exits(0)
+	editor := w.StartsAgent().NewThread()
+	editor.Says("Review it.", w.Mention("app.py"))
+	w.Model.Sees("KEY = '[redacted]'").Says("Fine.")
+	editor.SeesTurnEnd("Fine.")
+	Lacks(t, "the stored thread", w.Runs("trace", editor.ID, "--json").Exits(0).Stdout(), key)
+}
+
 func TestCompletionOffersNamesAndNeverFiles(t *testing.T) {
 	t.Parallel()
 	w := NewWorld(t, "", WithSettings(`{"providers": {"mine": {"baseUrl": "MODEL_URL/v1"}}, "mcpServers": {"far": {"url": "MODEL_URL/mcp"}}}`))

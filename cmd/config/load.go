@@ -36,8 +36,8 @@ type Config struct {
 // sources is all that a Config is made from, bar the environment.
 type sources struct {
 	user, project, servers source
-	trust                  string // the digest that the user trusts
-	keys                   map[string]string
+	trust                  string            // the digest that the user trusts
+	keys                   map[string]string // the content of each stored key's file
 }
 
 type source struct {
@@ -112,6 +112,11 @@ func (h *Home) build(dir string, src sources) (*Config, error) {
 	c := &Config{
 		Mode: permissions.ModeAsk, Providers: map[string]providers.Provider{},
 		secrets: standardSecrets(), fromProject: map[string]bool{}, sources: src,
+	}
+	for _, stored := range src.keys {
+		if !strings.HasPrefix(stored, inKeyring) { // those become known when they are first used
+			c.secrets.addValue(strings.TrimSpace(stored))
+		}
 	}
 	if err := c.addUser(dir); err != nil {
 		return nil, err
