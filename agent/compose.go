@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"cairn/agent/markdown"
 	"cairn/agent/model"
 	"cairn/agent/workspace"
 )
@@ -34,6 +35,9 @@ func (t *Thread) compose(ctx context.Context, in input) (*prompted, error) {
 			shown.MIME, shown.Blob = block.Image.MIME, t.log.keep(block.Image.Data, false)
 		case block.Mention == nil:
 			shown.Text = block.Text
+		case block.Mention.Path == "" && len(block.Text) > maxAttachment:
+			t.notify(markdown.Code(t.nameOf(block.Mention)) + " is over 256 KiB, so the model gets only its start and its end. " +
+				"To let it read all of it, save it as a file and name that.")
 		}
 		ev.Blocks = append(ev.Blocks, shown)
 	}
@@ -134,22 +138,23 @@ func (t *Thread) nameOf(m *Mention) string {
 	return name
 }
 
+const maxAttachment = 256 << 10
+
 // contentOf returns what a mention stands for, or a note on why that cannot be had.
 func (t *Thread) contentOf(ctx context.Context, block Block, seen map[string]string) string {
-	const most = 256 << 10
 	m := block.Mention
 	switch {
 	case m.Path == "":
-		return shorten(cmp.Or(block.Text, "[The editor sent no content for this.]"), most, "")
+		return shorten(cmp.Or(block.Text, "[The editor sent no content for this.]"), maxAttachment, "")
 	case len(m.Bytes) > 0:
-		return shorten(t.selections(ctx, m), most, "")
-	case block.Text != "" && (m.Lines[0] > 0 || len(block.Text) <= most):
+		return shorten(t.selections(ctx, m), maxAttachment, "")
+	case block.Text != "" && (m.Lines[0] > 0 || len(block.Text) <= maxAttachment):
 		if version, data, err := t.version(ctx, m.Path); err == nil && m.Lines[0] == 0 {
 			if text, _ := workspace.Decode(data); workspace.ToLF(text) == block.Text {
 				seen[t.rel(m.Path)] = version
 			}
 		}
-		return shorten(block.Text, most, "")
+		return shorten(block.Text, maxAttachment, "")
 	}
 	limit := 0
 	if m.Lines[0] > 0 {

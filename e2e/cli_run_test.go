@@ -89,6 +89,9 @@ func TestRunTakesTaskOrContextFromStdin(t *testing.T) {
 	run = cliPipes(w, "+ a line of a diff", "run", "review this")
 	w.Model.Sees("review this", "+ a line of a diff").Says("Two.")
 	run.Exits(0)
+	run = cliPipes(w, "the start\n"+strings.Repeat("a line of a log\n", 20_000)+"the end", "run", "why?")
+	w.Model.Sees("the start", "left out", "the end").Says("Three.")
+	run.Exits(0).Prints("over 256 KiB")
 	cliPipes(w, "\x00\x01", "run", "x").Exits(2).Prints("not text")
 	cliPipes(w, strings.Repeat("x", 16<<20+1), "run").Exits(2).Prints("16 MiB")
 }
