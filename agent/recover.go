@@ -110,7 +110,7 @@ func (t *Thread) reconcile(ctx context.Context, c call, resume bool) (*finished,
 
 // interrupted describes a call whose process died under it.
 func (t *Thread) interrupted(c call) string {
-	return strings.TrimSpace(workspace.Clean(t.ws.Spooled(c.ID)) + "\n" + unknownOutcome)
+	return strings.TrimSpace(t.ws.Spooled(c.ID) + "\n" + unknownOutcome)
 }
 
 func (t *Thread) reconcileEdit(ctx context.Context, c call, resume bool) (*finished, error) {

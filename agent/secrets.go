@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"cairn/agent/workspace"
 	"cairn/permissions"
 )
-
-const redacted = "[redacted]"
 
 // keys returns the provider keys, less those so short that they are placeholders, like "ollama",
 // which ordinary text holds too.
@@ -44,7 +43,7 @@ func holdsKey(data []byte, keys []string) bool {
 
 func redact(text string, keys []string) string {
 	for _, key := range keys {
-		text = strings.ReplaceAll(text, key, redacted)
+		text = strings.ReplaceAll(text, key, workspace.Redacted)
 	}
 	return text
 }

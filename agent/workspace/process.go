@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -40,18 +39,19 @@ type Process struct {
 	Script string
 	Secret bool
 
-	w       *Workspace
-	group   *group
-	out     output
-	spool   spool
-	code    int           // the shell's status, once exited is closed
-	exited  chan struct{} // the shell has ended
-	drained chan struct{} // nothing holds the output open any more
-	gone    chan struct{} // nothing that it started is left
-	killed  chan struct{}
-	kill    func()
-	frozen  atomic.Bool
-	read    atomic.Int64 // how much output Unread has returned
+	w        *Workspace
+	group    *group
+	out      output
+	spool    spool
+	code     int           // the shell's status, once exited is closed
+	caughtUp chan struct{} // the output has been read as far as endMark
+	exited   chan struct{} // the shell has ended, and all that it wrote is in out
+	drained  chan struct{} // nothing holds the output open any more
+	gone     chan struct{} // nothing that it started is left
+	killed   chan struct{}
+	kill     func()
+	frozen   atomic.Bool
+	read     atomic.Int64 // how much output Unread has returned
 }
 
 // Start runs a command with empty input, no terminal, and both output streams in one.
@@ -69,11 +69,15 @@ func (w *Workspace) Start(c Command) (_ *Process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer outEnd.Close()
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, out.Close(), outEnd.Close())
+		}
+	}()
 	cmd.Stdout, cmd.Stderr = outEnd, outEnd
 	in, err := cmd.StdinPipe()
 	if err != nil {
-		return nil, errors.Join(err, out.Close())
+		return nil, err
 	}
 	defer in.Close()
 	g, err := startGroup(cmd)
@@ -81,11 +85,11 @@ func (w *Workspace) Start(c Command) (_ *Process, err error) {
 		if _, statErr := os.Stat(cmd.Dir); statErr != nil {
 			err = statErr // Go blames the program for a missing folder
 		}
-		return nil, errors.Join(fmt.Errorf("starting the shell: %w", err), out.Close())
+		return nil, fmt.Errorf("starting the shell: %w", err)
 	}
 
 	p := &Process{
-		Script: c.Script, Secret: c.Secret, w: w, group: g,
+		Script: c.Script, Secret: c.Secret, w: w, group: g, caughtUp: make(chan struct{}),
 		exited: make(chan struct{}), drained: make(chan struct{}), gone: make(chan struct{}), killed: make(chan struct{}),
 	}
 	if !c.Secret {
@@ -95,7 +99,7 @@ func (w *Workspace) Start(c Command) (_ *Process, err error) {
 	w.running.add(p)
 	_, _ = in.Write([]byte{'\n'}) // opens the gate; a shell that has already failed says why itself
 	go p.collect(out, newRedactor(w.opts.Keys()))
-	go p.watch(cmd, out, release)
+	go p.watch(cmd, out, outEnd, release)
 	return p, nil
 }
 
@@ -117,30 +121,13 @@ func (w *Workspace) shellCommand(c Command) (cmd *exec.Cmd, release func(), err 
 	return cmd, release, nil
 }
 
-var readBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-func (p *Process) collect(out io.Reader, keys *redactor) {
-	defer close(p.drained)
-	buf := readBuffers.Get().(*[64 << 10]byte)
-	defer readBuffers.Put(buf)
-	for {
-		n, err := out.Read(buf[:])
-		text := keys.pass(buf[:n])
-		if err != nil {
-			text = append(text, keys.held...)
-		}
-		p.spool.saveStart(text) // first, so that what the user has seen survives a crash
-		p.out.write(text)
-		if err != nil {
-			return
-		}
-	}
-}
-
 // watch follows the process until nothing is left of it, and then frees what it holds.
-func (p *Process) watch(cmd *exec.Cmd, out io.Closer, release func()) {
+func (p *Process) watch(cmd *exec.Cmd, out, outEnd *os.File, release func()) {
 	_ = cmd.Wait() // the status says it all
 	p.code = exitCode(cmd.ProcessState)
+	_, _ = outEnd.Write(endMark) // this fails only if the reader has ended
+	_ = outEnd.Close()
+	<-p.caughtUp
 	close(p.exited)
 	// There is no event for the end of a process that is not our child.
 	for pause := time.Millisecond; p.group.alive() && !closedWithin(p.killed, pause); {

@@ -3,8 +3,11 @@
 package workspace
 
 import (
+	"bufio"
+	"fmt"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 )
 
@@ -15,6 +18,35 @@ func start(t testing.TB, w *Workspace, script string) *Process {
 		t.Fatal(err)
 	}
 	return p
+}
+
+func TestAllOutputIsThereWhenTheShellHasEnded(t *testing.T) {
+	t.Parallel()
+	w := New(Options{Dir: t.TempDir(), Keys: func() []string { return []string{"sk-0123456789"} }})
+	t.Cleanup(w.KillAll)
+	for i := range 60 {
+		// The pipe stays open, and the last letter may begin a key.
+		size := 64<<10 - i
+		p := start(t, w, fmt.Sprintf("sleep 600 & printf %%%ds s", size))
+		<-p.exited
+		if got := p.Unread(); got != strings.Repeat(" ", size-1)+"s" {
+			t.Fatalf("got %d of %d bytes, ending in %q", len(got), size, got[max(0, len(got)-40):])
+		}
+	}
+}
+
+func TestTheEndMarkIsFoundHoweverItIsRead(t *testing.T) {
+	t.Parallel()
+	before, after := "a"+string(endMark[:9]), string(endMark[:3])
+	pieces := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(before + string(endMark) + after)))
+	pieces.Split(splitAtMark)
+	var got string
+	for pieces.Scan() {
+		got += strings.ReplaceAll(pieces.Text(), string(endMark), "|")
+	}
+	if got != before+"|"+after {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestTimeoutPausesWhileFrozen(t *testing.T) {

@@ -5,6 +5,9 @@ import (
 	"unicode/utf8"
 )
 
+// Redacted stands in for a provider's key.
+const Redacted = "[redacted]"
+
 // redactor blanks keys out of a stream. It also holds back an unfinished character, so that each
 // piece that it lets through stands alone.
 type redactor struct {
@@ -20,14 +23,14 @@ func newRedactor(keys []string) *redactor {
 	return r
 }
 
-// pass returns what is safe to show after p has arrived. At the end, so is what r still holds.
+// pass returns what is safe to show after p has arrived.
 func (r *redactor) pass(p []byte) []byte {
 	if len(r.held) > 0 {
 		p = append(r.held, p...)
 	}
 	for _, key := range r.keys {
 		if bytes.Contains(p, key) {
-			p = bytes.ReplaceAll(p, key, []byte("[redacted]"))
+			p = bytes.ReplaceAll(p, key, []byte(Redacted))
 		}
 	}
 	hold := 0
@@ -37,12 +40,25 @@ func (r *redactor) pass(p []byte) []byte {
 		}
 	}
 	for _, key := range r.keys {
-		for n := min(len(key)-1, len(p)); n > hold; n-- {
-			if bytes.HasSuffix(p, key[:n]) {
-				hold = n
-			}
-		}
+		hold = max(hold, begun(p, key))
 	}
 	r.held = bytes.Clone(p[len(p)-hold:])
 	return p[:len(p)-hold]
+}
+
+// flush returns what was held back, once no more is to come.
+func (r *redactor) flush() []byte {
+	held := r.held
+	r.held = nil
+	return held
+}
+
+// begun returns how many bytes at the end of p may be the start of word.
+func begun(p, word []byte) int {
+	for n := min(len(word)-1, len(p)); n > 0; n-- {
+		if bytes.HasSuffix(p, word[:n]) {
+			return n
+		}
+	}
+	return 0
 }

@@ -117,7 +117,7 @@ func FuzzRedactor(f *testing.F) {
 			}
 			got, rest = append(got, piece...), rest[n:]
 		}
-		if got = append(got, r.held...); string(got) != strings.ReplaceAll(text, key, "[redacted]") {
+		if got = append(got, r.flush()...); string(got) != strings.ReplaceAll(text, key, "[redacted]") {
 			t.Fatalf("got %q", got)
 		}
 	})

@@ -7,8 +7,7 @@ import (
 
 const (
 	tick = 100 * time.Millisecond
-	// drainTime is how long output is awaited after the shell ends. Something that it left
-	// running may keep the pipe open for ever.
+	// drainTime is how long output is awaited from what a shell left running, such as tee.
 	drainTime = 100 * time.Millisecond
 )
 
