@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"cairn/agent/markdown"
-	"cairn/agent/workspace"
 )
 
 // continueTurn carries on the turn that the log leaves unfinished.
