@@ -167,7 +167,7 @@ func (t *Thread) amend(ctx context.Context, record func()) error {
 	}
 	defer t.log.release()
 	missed := []entry{}
-	if !t.Busy() {
+	if !t.busy() {
 		missed = read(t.log, (*state).takeTouched)
 	}
 	record()

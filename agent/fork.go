@@ -18,7 +18,7 @@ func (t *Thread) fork(ctx context.Context, _ input) (string, error) {
 	if err != nil && !damaged {
 		return "", err
 	}
-	if t.Busy() {
+	if t.busy() {
 		return "Wait for the turn to end, or stop it, and then `/fork`.", nil
 	}
 	length := read(t.log, func(s *state) int64 { return s.length })

@@ -28,6 +28,7 @@ func (t *Thread) continueTurn(ctx context.Context, _ input) (Stop, error) {
 	t.log.recordIf(func(s *state) bool { return s.answered() && s.status == StateFailed },
 		&noted{Text: "Your last reply was cut short. Go on from where it stopped."})
 	t.log.record(accepted)
+	t.learnKey(ctx)
 	return t.turn(ctx)
 }
 

@@ -2,9 +2,11 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"cairn/agent/workspace"
 	"cairn/permissions"
@@ -19,6 +21,16 @@ func (s *session) keys() []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(keys()), func(key string) bool { return len(key) < shortest })
+}
+
+// learnKey fetches the model's key before a turn records anything that may quote it. The prompt
+// is not saved yet, so it does not wait for the user to unlock a keyring.
+func (t *Thread) learnKey(ctx context.Context) {
+	if models := t.setup.Load().Models; models != nil {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		models.Unlock(ctx, t.choices().Model)
+	}
 }
 
 // encodeRedacted takes provider keys out of the event as well as its encoding, so that the model

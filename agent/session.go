@@ -84,22 +84,31 @@ func (s *session) prepare(ctx context.Context) {
 	s.host = s.agent.Host(append([]string{s.opts.Dir}, s.opts.ExtraDirs...), func() {
 		s.view.showNow(Commands{All: s.root.Commands()})
 	})
-	now := s.refresh(ctx, nil)
+	now := s.readSetup(ctx, nil)
+	s.adopt(now)
 	s.agent.idle.add(s)
 	ctx, s.closing = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(s.discovered)
-		if now.Models != nil {
-			now.Models.Discover(ctx)
-		}
+		s.discover(ctx, now)
 		if ctx.Err() == nil {
 			s.showChoices()
 		}
 	}()
 }
 
-// refresh reads the settings and the project's skills and sub-agents again.
+// refresh takes in any change to the setup.
 func (s *session) refresh(ctx context.Context, confirm func(title, text string) (bool, error)) *setup {
+	now := s.readSetup(ctx, confirm)
+	if now.Models != s.setup.Load().Models {
+		s.discover(context.WithoutCancel(ctx), now) // it is not tried again
+	}
+	s.adopt(now)
+	return now
+}
+
+// readSetup reads the settings and the project's skills and sub-agents.
+func (s *session) readSetup(ctx context.Context, confirm func(title, text string) (bool, error)) *setup {
 	now := &setup{}
 	if now.Settings, now.err = s.agent.Settings(ctx, s.opts.Dir, confirm); now.err != nil {
 		now.Settings = s.setup.Load().Settings
@@ -108,11 +117,23 @@ func (s *session) refresh(ctx context.Context, confirm func(title, text string) 
 	now.skills, skills = project.Skills(s.opts.Dir, s.agent.ConfigDir)
 	now.profiles, profiles = project.Profiles(s.opts.Dir, s.agent.ConfigDir)
 	now.problems = slices.Concat(now.Notices, skills, profiles)
+	return now
+}
+
+func (s *session) adopt(now *setup) {
 	s.setup.Store(now)
 	if now.err == nil {
 		s.host.Use(MergeServers(s.opts.MCPServers, now.MCPServers), s.env)
 	}
-	return now
+}
+
+// discover asks local servers for their models and windows.
+func (s *session) discover(ctx context.Context, now *setup) {
+	if now.Models == nil {
+		return
+	}
+	_, _ = now.Models.Open(s.root.choices().Model) // only servers in use are asked
+	now.Models.Discover(ctx)
 }
 
 func (s *session) env() []string {

@@ -185,6 +185,7 @@ func (t *Thread) holding(ctx context.Context, work func() (Stop, error)) (Stop, 
 
 // startTurn begins a turn with a prompt.
 func (t *Thread) startTurn(ctx context.Context, in input) (Stop, error) {
+	t.learnKey(ctx)
 	prompt, err := t.compose(ctx, in)
 	if err != nil {
 		return "", err
@@ -197,8 +198,8 @@ func (t *Thread) startTurn(ctx context.Context, in input) (Stop, error) {
 	return t.turn(ctx)
 }
 
-// Busy reports whether a prompt would join a turn under way.
-func (t *Thread) Busy() bool { return t.job.Load().running() }
+// busy reports whether a prompt would join a turn under way.
+func (t *Thread) busy() bool { return t.job.Load().running() }
 
 // Close stops the thread's work, commands and servers. A turn under way can be continued later.
 func (t *Thread) Close() {

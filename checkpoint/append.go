@@ -81,7 +81,7 @@ func (l *Lease) plan(b Batch, mark int64) (transaction, error) {
 	add(advanceThread, l.epoch, seq, seq+int64(len(b.Events)), now,
 		sum.Title, sum.State, sum.Cwd, int64(sum.TodosDone), int64(sum.TodosTotal))
 	for _, e := range b.Events {
-		if len(e.Data) > MaxSize {
+		if len(e.Data) > maxSize {
 			return tx, tooLarge(e.Data)
 		}
 		seq++
@@ -95,7 +95,7 @@ func (l *Lease) plan(b Batch, mark int64) (transaction, error) {
 	for _, hash := range slices.Sorted(maps.Keys(b.Blobs)) {
 		switch data := b.Blobs[hash]; {
 		case l.sent[hash]:
-		case len(data) > MaxSize:
+		case len(data) > maxSize:
 			return tx, tooLarge(data)
 		case Hash(data) != hash:
 			return tx, fmt.Errorf("cannot save the thread: %q is not the hash of its blob", hash)
@@ -110,7 +110,7 @@ func (l *Lease) plan(b Batch, mark int64) (transaction, error) {
 }
 
 func tooLarge(data []byte) error {
-	return fmt.Errorf("cannot save an item of %d bytes: the limit is %d MiB", len(data), MaxSize>>20)
+	return fmt.Errorf("cannot save an item of %d bytes: the limit is %d MiB", len(data), maxSize>>20)
 }
 
 // outcome reads the result of selectOutcome. The mark tells this append, even if an earlier

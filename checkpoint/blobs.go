@@ -90,7 +90,7 @@ func pack(data []byte) (encoding string, stored []byte) {
 // unpack undoes pack. It leaves damage for the hash to show.
 func unpack(encoding string, stored []byte) []byte {
 	if encoding == deflate {
-		stored, _ = io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(stored)), MaxSize))
+		stored, _ = io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(stored)), maxSize))
 	}
 	if stored == nil {
 		return []byte{}

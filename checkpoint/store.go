@@ -13,8 +13,8 @@ import (
 	"fmt"
 )
 
-// MaxSize is the limit for one event's data and for one blob, in bytes.
-const MaxSize = 64 << 20
+// maxSize is the limit for one event's data and for one blob, in bytes.
+const maxSize = 64 << 20
 
 // The failures that callers can tell apart with [errors.Is].
 var (

@@ -160,7 +160,7 @@ func TestBadBatchWritesNothing(t *testing.T) {
 		b := batch("a")
 		b.Blobs = map[string][]byte{"wrong": []byte("data")}
 		fails(t, l.Append(ctx, b), "not the hash")
-		fails(t, l.Append(ctx, Batch{Events: []Event{{}, {Data: make([]byte, MaxSize+1)}}}), "the limit is 64 MiB")
+		fails(t, l.Append(ctx, Batch{Events: []Event{{}, {Data: make([]byte, maxSize+1)}}}), "the limit is 64 MiB")
 
 		// The database itself refuses the last statement.
 		tx := must(l.plan(batch("a"), nonce()))(t)
@@ -274,7 +274,7 @@ func TestClosedStoreRefusesAndFreesItsThreads(t *testing.T) {
 // SQLite's memory is capped, and storing a blob again has several copies of it in use at once.
 func TestBlobAtTheLimit(t *testing.T) {
 	t.Parallel()
-	s, blob := open(t, newFile(t)), noise(MaxSize)
+	s, blob := open(t, newFile(t)), noise(maxSize)
 	fill(t, s, Thread{ID: "a"}, withBlob(blob))
 	fill(t, s, Thread{ID: "b"}, withBlob(blob))
 	equal(t, bytes.Equal(must(s.Blob(t.Context(), Hash(blob)))(t), blob), true)

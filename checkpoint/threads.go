@@ -26,7 +26,6 @@ type Thread struct {
 	Parent string // "" for a root thread
 	Summary
 	Length  int64 // number of events
-	Created time.Time
 	Updated time.Time
 	Holder  string // "user@host (pid 12)" while a live process holds the lease, else ""
 }
@@ -44,7 +43,7 @@ const (
 	held = `CASE WHEN epoch = 0 THEN FALSE ELSE cairn_alive(epoch) END`
 
 	selectThreads = `SELECT id, owner, parent, title, state, cwd, todos_done, todos_total, length,
-		created, updated, CASE WHEN ` + held + ` THEN holder END FROM cairn_threads `
+		updated, CASE WHEN ` + held + ` THEN holder END FROM cairn_threads `
 
 	listed = `parent = '' AND title <> ''`
 
@@ -61,7 +60,7 @@ func (r row) thread() Thread {
 			Title: r.text(3), State: r.text(4), Cwd: r.text(5),
 			TodosDone: int(r.int(6)), TodosTotal: int(r.int(7)),
 		},
-		Length: r.int(8), Created: time.Unix(0, r.int(9)), Updated: time.Unix(0, r.int(10)), Holder: r.text(11),
+		Length: r.int(8), Updated: time.Unix(0, r.int(9)), Holder: r.text(10),
 	}
 }
 

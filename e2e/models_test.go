@@ -151,9 +151,14 @@ func TestLocalServerFillsThePickerAndSetsTheWindow(t *testing.T) {
 	listing, _ := json.Marshal(Args{"data": []Args{{"id": "scripted", "max_model_len": 40000}, {"id": "second"}}})
 	editor, model := Start(t, "", WithServer(fakemodel.Options{Pages: map[string]string{"/v1/models": string(listing)}}))
 	editor.Until("the server's models", func(shown Transcript) bool { return slices.Contains(shown.Offered["model"], "openai-chat/second") })
-	model.Plays(Say("Hello."))
-	editor.Says("Hello.").Ends()
-	if size := editor.Transcript().Size; size != 40000 {
-		t.Errorf("the window is %d", size)
+	for _, settings := range []string{"", `{"mode": "accept-edits"}`} {
+		if settings != "" {
+			editor.WriteFile(editor.Getenv("CAIRN_HOME")+"/config.json", settings)
+		}
+		model.Plays(Say("Hello."))
+		editor.Says("Hello.").Ends()
+		if size := editor.Transcript().Size; size != 40000 {
+			t.Errorf("with the settings %q the window is %d", settings, size)
+		}
 	}
 }

@@ -32,6 +32,8 @@ type Directory interface {
 	Known() []Info
 	// Discover asks local servers for their models, which Known and Open reflect afterwards.
 	Discover(ctx context.Context)
+	// Unlock fetches a model's key ahead of its first request, which reports any failure.
+	Unlock(ctx context.Context, name string)
 }
 
 // Info describes a model.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // Home is where one user's settings and data live. It is safe for concurrent use.
@@ -18,7 +20,8 @@ type Home struct {
 	ConfigDir string
 	DataDir   string
 
-	unlocked sync.Map // the keys that the OS keyring has given, by the content of their files
+	unlocked  sync.Map           // the keys that the OS keyring has given, by the content of their files
+	unlocking singleflight.Group // so that one password dialog serves all who wait for a key
 
 	mu     sync.Mutex
 	loaded map[string]*Config // the latest for each folder

@@ -78,11 +78,15 @@ func (h *Home) storedKey(ctx context.Context, provider string) (string, error) {
 	if key, ok := h.unlocked.Load(path + content); ok {
 		return key.(string), nil
 	}
-	key, err := askKeyring(ctx, func() (string, error) { return keyring.Get(keyringService, path) })
+	key, err := askKeyring(ctx, func() (string, error) {
+		key, err, _ := h.unlocking.Do(path, func() (any, error) { return keyring.Get(keyringService, path) })
+		return key.(string), err
+	})
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case err != nil:
+		h.unlocking.Forget(path) // its dialog may never be answered
 		return "", &model.Error{Kind: model.NoKey, Message: fmt.Sprintf(
 			"The OS keyring did not give the key for %s (%v). Unlock it, or run `cairn login` again.", provider, err)}
 	}

@@ -20,7 +20,7 @@ type Config struct {
 	Default   string // provider/model; empty picks one by the keys that are set
 	Providers map[string]Provider
 	Getenv    func(string) string
-	// StoredKey returns the key that a login saved. It may be nil or slow, and is called only to send a request.
+	// StoredKey returns the key that a login saved. It may be nil or slow, and is called only when a request is due.
 	StoredKey func(ctx context.Context, provider string) (string, error)
 	// HasStoredKey must be cheap. It may be nil.
 	HasStoredKey func(provider string) bool
@@ -82,6 +82,13 @@ func (set *Set) Open(name string) (model.Client, error) {
 		set.clients[name] = s.open(id)
 	}
 	return set.clients[name], nil
+}
+
+// Unlock fetches a model's key, which [Set.Keys] includes from then on.
+func (set *Set) Unlock(ctx context.Context, name string) {
+	if s, _, err := set.find(name); err == nil {
+		_, _ = s.key(ctx)
+	}
 }
 
 // Check reports whether a model can be named and has a key or needs none.

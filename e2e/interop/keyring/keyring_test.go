@@ -87,6 +87,21 @@ func TestLoginUseAndLogout(t *testing.T) {
 	d.Runs("run", "hello").Exits(2).Prints("cairn login")
 }
 
+func TestAKeyInTheFirstPromptIsNotStored(t *testing.T) {
+	d := newDesktop(t)
+	d.startsKeyring()
+	d.logsIn().Exits(0)
+	// With a dot in its name the server does not pass for a local one, which is asked at once.
+	d.Setenv("OPENAI_BASE_URL=" + strings.Replace(d.Getenv("OPENAI_BASE_URL"), "127.0.0.1", "localhost.", 1))
+	editor := d.StartsAgent().NewThread()
+	editor.Says("Is " + fakemodel.Key + " my key?")
+	d.Model.Sees("Is [redacted] my key?").Says("Maybe.")
+	editor.SeesTurnEnd("Maybe.")
+	if files := d.Shell(`grep -rlF ` + fakemodel.Key + ` "$HOME" "$CAIRN_HOME" || true`); files != "" {
+		t.Fatalf("the key is in %q", files)
+	}
+}
+
 func TestWithoutAKeyringTheKeyGoesToAFile(t *testing.T) {
 	d := newDesktop(t)
 	d.logsIn().Exits(0).Prints("openai.key", "missing or locked")
