@@ -194,9 +194,10 @@ func (c *card) remark() string {
 }
 
 func diffs(all []agent.Diff) []toolContent {
+	const large = 1 << 20 // an editor should not get such a file twice for each edit
 	content := make([]toolContent, len(all))
 	for i, d := range all {
-		if d.Before != nil && d.After != nil {
+		if d.Before != nil && d.After != nil && len(*d.Before)+len(*d.After) >= 2*large {
 			before, after := excerpt(*d.Before, *d.After)
 			d.Before, d.After = &before, &after
 		}

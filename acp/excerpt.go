@@ -2,13 +2,10 @@ package acp
 
 import "strings"
 
-// excerpt cuts both sides of a large file's diff down to the lines from its first change to its
-// last, and a few around them. An editor would otherwise get the whole file twice for each edit.
+// excerpt cuts both sides of a diff down to the lines from its first change to its
+// last, and a few around them.
 func excerpt(before, after string) (string, string) {
-	const large, context = 1 << 20, 3
-	if len(before)+len(after) < 2*large {
-		return before, after
-	}
+	const context = 3
 	shorter := min(len(before), len(after))
 	head, tail := 0, 0 // how much the two share at each end
 	for head < shorter && before[head] == after[head] {

@@ -1,6 +1,10 @@
 package acp
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
 
 func TestTitlesStayText(t *testing.T) {
 	for title, want := range map[string]string{
@@ -29,4 +33,15 @@ func TestErrorsStayText(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
+}
+
+// FuzzTitle checks that a title is one line, with no markup outside its code spans.
+func FuzzTitle(f *testing.F) {
+	f.Add("# Open ![x](http://x)\n<b> a`b *now*")
+	spans := regexp.MustCompile("`+ \\S+ `+|`\\S+`")
+	f.Fuzz(func(t *testing.T, title string) {
+		if got := inline(title); strings.ContainsAny(spans.ReplaceAllString(got, ""), "\r\n\\*[<&~") {
+			t.Errorf("%q became %q", title, got)
+		}
+	})
 }

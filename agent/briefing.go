@@ -97,11 +97,10 @@ func (t *Thread) survey(ctx context.Context) string {
 	if found := project.Describe(t.opts.Dir); found != "" {
 		lines = append(lines, found)
 	}
-	branch := permissions.Branch(t.opts.Dir)
-	if branch == "" {
+	if workspace.GitRoot(t.log.dir) == "" {
 		return strings.Join(append(lines, "Git: not a repository"), "\n")
 	}
-	lines = append(lines, "Git branch: "+branch)
+	lines = append(lines, "Git branch: "+cmp.Or(permissions.Branch(t.opts.Dir), "none; HEAD is detached"))
 	// In a huge repository the status is not worth the wait; the model can ask for it.
 	ctx, cancel := context.WithTimeout(ctx, 150*time.Millisecond)
 	defer cancel()

@@ -66,6 +66,14 @@ func TestChangesToTheProjectKeepThePrefix(t *testing.T) {
 	})
 }
 
+func TestADetachedHeadIsStillARepository(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "")
+	editor.Shell("git init -q && git -c user.name=a -c user.email=a@localhost commit -q --allow-empty -m a && git checkout -q --detach")
+	editor.Says("Go.")
+	Contains(t, "the system prompt", model.Sees("Go.").System, "HEAD is detached")
+}
+
 func TestPinHoldsAtOnceAndOutlivesUndoAndRestart(t *testing.T) {
 	t.Parallel()
 	editor, model := Start(t, "")

@@ -38,7 +38,7 @@ type desktop struct {
 
 func newDesktop(t *testing.T) desktop {
 	t.Parallel()
-	d := desktop{e2e.NewWorld(t, busConfig, e2e.WithEnv("OPENAI_API_KEY"), e2e.WithServer(fakemodel.Options{Key: fakemodel.Key})), t}
+	d := desktop{e2e.NewWorld(t, busConfig, e2e.WithEnv("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), e2e.WithServer(fakemodel.Options{Key: fakemodel.Key})), t}
 	d.Setenv("XDG_RUNTIME_DIR=" + d.Getenv("TMPDIR"))
 	d.start("", "dbus-daemon", "--nofork", "--print-address", "--address="+d.Getenv("DBUS_SESSION_BUS_ADDRESS"),
 		"--config-file="+filepath.Join(d.Getenv("HOME"), "bus.conf")).Prints("guid=")
@@ -91,8 +91,9 @@ func TestAKeyInTheFirstPromptIsNotStored(t *testing.T) {
 	d := newDesktop(t)
 	d.startsKeyring()
 	d.logsIn().Exits(0)
-	// With a dot in its name the server does not pass for a local one, which is asked at once.
-	d.Setenv("OPENAI_BASE_URL=" + strings.Replace(d.Getenv("OPENAI_BASE_URL"), "127.0.0.1", "localhost.", 1))
+	// As a proxy the scripted model does not pass for a local server, which gets the key at once.
+	d.Setenv("HTTP_PROXY=" + d.Model.URL)
+	d.Setenv("OPENAI_BASE_URL=http://model.test/v1")
 	editor := d.StartsAgent().NewThread()
 	editor.Says("Is " + fakemodel.Key + " my key?")
 	d.Model.Sees("Is [redacted] my key?").Says("Maybe.")
