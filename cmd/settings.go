@@ -17,7 +17,7 @@ const trustTitle = "Trust this project's settings?"
 
 // settings returns what holds in a folder. With a confirm, it first asks for any trust that the
 // project lacks.
-func (a *app) settings(_ context.Context, dir string, confirm confirmFunc) (agent.Settings, error) {
+func (a *app) settings(dir string, confirm confirmFunc) (agent.Settings, error) {
 	c, err := a.load(agent.RealPath(dir), confirm)
 	if err != nil {
 		return agent.Settings{}, err
@@ -36,8 +36,8 @@ func (a *app) settings(_ context.Context, dir string, confirm confirmFunc) (agen
 
 // settingsIn is [app.settings] for threads that live in one store, which they cannot leave.
 func (a *app) settingsIn(store config.Store) func(context.Context, string, confirmFunc) (agent.Settings, error) {
-	return func(ctx context.Context, dir string, confirm confirmFunc) (agent.Settings, error) {
-		s, err := a.settings(ctx, dir, confirm)
+	return func(_ context.Context, dir string, confirm confirmFunc) (agent.Settings, error) {
+		s, err := a.settings(dir, confirm)
 		if err != nil || confirm == nil {
 			return s, err
 		}

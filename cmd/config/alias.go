@@ -84,7 +84,7 @@ func (h *Home) readAlias(name string) (string, error) {
 		return "", err
 	}
 	text, _ := workspace.Decode(data)
-	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); text == "" {
+	if text = strings.TrimSpace(workspace.ToLF(text)); text == "" {
 		return "", errorf("it holds no text")
 	}
 	return text, nil

@@ -107,7 +107,7 @@ func (d *document) err() error {
 	}
 	e := &Error{}
 	for _, f := range d.faults[:min(len(d.faults), maxFaults)] {
-		e.Problems = append(e.Problems, f.text)
+		e.problems = append(e.problems, f.text)
 	}
 	return e
 }

@@ -6,12 +6,12 @@ import (
 )
 
 // Error is a wrong setting, or several. Each problem names its file and line, or its variable.
-type Error struct{ Problems []string }
+type Error struct{ problems []string }
 
-func (e *Error) Error() string { return strings.Join(e.Problems, "\n") }
+func (e *Error) Error() string { return strings.Join(e.problems, "\n") }
 
 func errorf(format string, args ...any) *Error {
-	return &Error{Problems: []string{fmt.Sprintf(format, args...)}}
+	return &Error{problems: []string{fmt.Sprintf(format, args...)}}
 }
 
 // suggest names the valid word nearest to a wrong one, or all of them if none is near.

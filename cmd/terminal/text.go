@@ -4,12 +4,13 @@ import (
 	"strings"
 
 	"cairn/agent/markdown"
+	"cairn/agent/workspace"
 )
 
 // Safe returns text that cannot command a terminal. Control characters other than newline and tab,
 // and the marks that reorder text, are spelled out as in \x1b.
 func Safe(text string) string {
-	return markdown.Visible(strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\uFFFD"))
+	return markdown.Visible(strings.ToValidUTF8(workspace.ToLF(text), "\uFFFD"))
 }
 
 // Line is [Safe] for text that must stay on one line, or in one cell of a table.
