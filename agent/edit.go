@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"cairn/agent/model"
 	"cairn/agent/workspace"
 	"cairn/permissions"
 )
@@ -78,9 +79,9 @@ func (t *Thread) workOut(ctx context.Context, s *step) ([]workspace.Change, stri
 		if len(c.After) > workspace.MaxFile { // it could be neither edited again nor undone
 			return nil, "", fmt.Errorf("nothing was changed: %s would be %w", t.rel(c.Path), workspace.ErrTooBig)
 		}
-		if holdsKey(c.Before, t.keys()) && bytes.Count(c.After, []byte(workspace.Redacted)) > bytes.Count(c.Before, []byte(workspace.Redacted)) {
+		if holdsKey(c.Before, t.keys()) && bytes.Count(c.After, []byte(model.Redacted)) > bytes.Count(c.Before, []byte(model.Redacted)) {
 			return nil, "", fmt.Errorf("nothing was changed: %s holds a key that you see as %s, and this would overwrite it; "+
-				"edit the other lines only", t.rel(c.Path), workspace.Redacted)
+				"edit the other lines only", t.rel(c.Path), model.Redacted)
 		}
 	}
 	return changes, note, err

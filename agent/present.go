@@ -157,7 +157,7 @@ func (t *Thread) diffsOf(changes []change, blobs map[string][]byte) []Diff {
 			return nil, ok
 		}
 		text, ok := workspace.Decode(data)
-		return new(redact(text, keys)), ok
+		return new(model.Redact(text, keys)), ok
 	}
 	var diffs []Diff
 	for _, c := range changes {

@@ -93,7 +93,11 @@ func (t *Thread) showStanding(info checkpoint.Thread) {
 		if how == "" {
 			how = "was interrupted"
 		}
-		text = "This turn " + how + ". " + strings.Replace(read(t.log, (*state).standing), "The turn", "It", 1) + " `/continue` carries on."
+		resume := "`/continue`"
+		if t.opts.Batch {
+			resume = markdown.Code("cairn durable resume " + t.ID())
+		}
+		text = "This turn " + how + ". " + strings.Replace(read(t.log, (*state).standing), "The turn", "It", 1) + " " + resume + " carries on."
 	}
 	t.view.showNow(read(t.log, func(s *state) Notice { return Notice{ID: s.notice("").ID + "-standing", Text: text} }))
 }

@@ -71,7 +71,7 @@ func shortenStored(text string, limit int, name string) string {
 }
 
 func (t *Thread) clean(text string) string {
-	return cmp.Or(redact(strings.ToValidUTF8(text, "\uFFFD"), t.keys()), "(no output)")
+	return cmp.Or(model.Redact(strings.ToValidUTF8(text, "\uFFFD"), t.keys()), "(no output)")
 }
 
 func (t *Thread) keepImage(image Image) model.Part {

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"cairn/agent/workspace"
+	"cairn/agent/model"
 	"cairn/permissions"
 )
 
-// keys returns the provider keys, less those so short that they are placeholders, like "ollama",
-// which ordinary text holds too.
+// keys returns the provider keys. Blanking out a placeholder like "lm-studio" would garble the
+// user's files, so the bar is higher here than for logs.
 func (s *session) keys() []string {
 	const shortest = 12
 	keys := s.setup.Load().Keys
@@ -40,7 +40,7 @@ func encodeRedacted(ev event, keys []string) ([]byte, error) {
 	if err != nil || !holdsKey(data, keys) {
 		return data, err
 	}
-	data = []byte(redact(string(data), keys))
+	data = []byte(model.Redact(string(data), keys))
 	return data, json.Unmarshal(data, ev)
 }
 
@@ -51,13 +51,6 @@ func holdsKey(data []byte, keys []string) bool {
 		}
 	}
 	return false
-}
-
-func redact(text string, keys []string) string {
-	for _, key := range keys {
-		text = strings.ReplaceAll(text, key, workspace.Redacted)
-	}
-	return text
 }
 
 // editsSecret reports whether a call's arguments may hold lines of a secret file. An edit that is

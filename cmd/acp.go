@@ -14,7 +14,7 @@ func (a *app) acpCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve an editor on stdio",
-		Long:  "Serve the Agent Client Protocol on stdio. Editors run this; `cairn init` sets them up.",
+		Long:  "Serve the Agent Client Protocol on stdio. Editors run this;\n`cairn init` sets them up.",
 		Args:  cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			// A write to a closed editor must fail, not kill. Ignoring the signal would pass that on to commands.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"cairn/agent/model"
 	"cairn/cmd/terminal"
 )
 
@@ -34,8 +34,5 @@ func (a *app) redact(text string) string {
 	if a.home == nil {
 		return text
 	}
-	for _, key := range a.home.Keys() {
-		text = strings.ReplaceAll(text, key, "[redacted]")
-	}
-	return text
+	return model.Redact(text, a.home.Keys())
 }

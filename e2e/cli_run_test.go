@@ -261,3 +261,11 @@ func TestPermissionsCanBeCheckedListedAndRevoked(t *testing.T) {
 	editor.Runs("permissions", "revoke", rule).Exits(0)
 	check("ask", "--", "git add x")
 }
+
+func TestAnEmptyFileShowsAmongTheChanges(t *testing.T) {
+	t.Parallel()
+	w := NewWorld(t, "", WithMode("accept-edits"))
+	w.Model.Plays(Call("write_file", Args{"path": "__init__.py", "content": ""}), Say("Done."))
+	w.Runs("run", "make a package").Exits(0)
+	w.Runs("durable", "show", cliOnlyThread(w, "completed").ID).Exits(0).Prints("__init__.py (new and empty)")
+}

@@ -79,5 +79,5 @@ func TestWatchFollowsAnotherMachineUntilItsHolderDies(t *testing.T) {
 	model.Sees("Do the rest.").Replies(durableRun("mkdir shipped"))
 	model.Sees()
 	editor.KillsAgent()
-	watch.Exits(0).Prints("1 of 1 todos left", "state: interrupted")
+	watch.Exits(0).Prints("cairn durable resume "+editor.ID, "1 of 1 todos left", "state: interrupted")
 }

@@ -3,10 +3,9 @@ package workspace
 import (
 	"bytes"
 	"unicode/utf8"
-)
 
-// Redacted stands in for a provider's key.
-const Redacted = "[redacted]"
+	"cairn/agent/model"
+)
 
 // redactor blanks keys out of a stream. It also holds back an unfinished character, so that each
 // piece that it lets through stands alone.
@@ -30,7 +29,7 @@ func (r *redactor) pass(p []byte) []byte {
 	}
 	for _, key := range r.keys {
 		if bytes.Contains(p, key) {
-			p = bytes.ReplaceAll(p, key, []byte(Redacted))
+			p = bytes.ReplaceAll(p, key, []byte(model.Redacted))
 		}
 	}
 	hold := 0

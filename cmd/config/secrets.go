@@ -7,15 +7,12 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"cairn/agent/model"
 	"cairn/agent/model/providers"
 	"cairn/agent/workspace"
 )
 
 const databaseVariable = "CAIRN_DATABASE_URL"
-
-// minSecret is the length below which a key is a placeholder, such as "none". Blanking out such a
-// word wherever it occurs would only damage output.
-const minSecret = 8
 
 // secrets are the provider keys and the database's location, and the variables that carry them.
 type secrets struct {
@@ -38,7 +35,7 @@ func (s *secrets) addVariable(name, value string) {
 }
 
 func (s *secrets) addValue(value string) {
-	if len(value) >= minSecret && !slices.Contains(s.values, value) {
+	if model.IsKey(value) && !slices.Contains(s.values, value) {
 		s.values = append(s.values, value)
 	}
 }

@@ -32,7 +32,14 @@ func unified(dir string, diffs []agent.Diff) string {
 			path = filepath.ToSlash(rel)
 		}
 		path = strings.ReplaceAll(path, "\n", `\n`)
-		out.WriteString(workspace.Unified(path, orEmpty(d.Before), orEmpty(d.After)))
+		switch diff := workspace.Unified(path, orEmpty(d.Before), orEmpty(d.After)); {
+		case diff == "" && d.Before == nil && d.After != nil:
+			out.WriteString("+++ b/" + path + " (new and empty)\n")
+		case diff == "" && d.Before != nil && d.After == nil:
+			out.WriteString("--- a/" + path + " (empty, and deleted)\n")
+		default:
+			out.WriteString(diff)
+		}
 	}
 	return out.String()
 }

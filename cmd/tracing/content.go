@@ -67,10 +67,7 @@ func (t *tracer) message(m *model.Message) message {
 
 // clean takes keys out before it shortens, so that no part of one is left.
 func (t *tracer) clean(text string) string {
-	for _, key := range t.keys() {
-		text = strings.ReplaceAll(text, key, "[redacted]")
-	}
-	if len(text) > maxText {
+	if text = model.Redact(text, t.keys()); len(text) > maxText {
 		text = text[:maxText] + "…"
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")

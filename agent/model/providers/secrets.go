@@ -4,11 +4,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-)
 
-// minSecret is the length of the shortest key. A placeholder such as "none" is no secret, and to
-// redact it would garble ordinary text.
-const minSecret = 8
+	"cairn/agent/model"
+)
 
 // secrets gathers keys: those of the variables and settings at once, and a stored one when it is read.
 type secrets struct {
@@ -19,7 +17,7 @@ type secrets struct {
 func (s *secrets) add(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(key) >= minSecret && !slices.Contains(s.keys, key) {
+	if model.IsKey(key) && !slices.Contains(s.keys, key) {
 		s.keys = append(s.keys, key)
 	}
 }

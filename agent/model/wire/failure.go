@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"cairn/agent/markdown"
+	"cairn/agent/model"
 )
 
 // cause sorts failures by what to do about them.
@@ -163,16 +164,11 @@ func number(re *regexp.Regexp, text string) int {
 
 // describe says on one line what happened, without the secrets that servers like to quote.
 func (c *Client) describe(f *failure, key string) string {
-	text := f.message
 	secrets := []string{key}
 	for _, value := range c.target.Headers {
 		secrets = append(secrets, value, value[strings.LastIndex(value, " ")+1:])
 	}
-	for _, secret := range secrets {
-		if len(secret) >= 8 {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
+	text := model.Redact(f.message, secrets)
 	text = strings.TrimRight(fmt.Sprintf("%.600s", markdown.OneLine(validText(text))), ".: ")
 	switch {
 	case !f.quoted:
