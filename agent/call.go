@@ -22,8 +22,10 @@ type Call struct {
 	approved time.Time // when its dialog was answered, if it had one
 }
 
-// Progress adds live output to the call's card. The caller paces it.
-func (c *Call) Progress(text string) { c.thread.show(Output{Card: c.ID, Text: text}) }
+// Progress adds live output to the call's card. It never waits, so the caller paces it.
+func (c *Call) Progress(text string) {
+	c.thread.view.showSoon(c.thread.wrap(Output{Card: c.ID, Text: text}))
+}
 
 // Seen returns the version of a file that the model last read or wrote, or "".
 func (c *Call) Seen(path string) string {

@@ -19,12 +19,43 @@ type view struct {
 	muted  bool
 	yields int      // side answers being streamed, for which the turn's text waits
 	held   []Update // what waits for either
+
+	liveMu sync.Mutex // unlike mu, never held while the front end is waited for
+	live   []Update   // output that waits for mu
+}
+
+// lock takes mu, and shows the live output that came first.
+func (v *view) lock() {
+	v.mu.Lock()
+	v.liveMu.Lock()
+	live := v.live
+	v.live = nil
+	v.liveMu.Unlock()
+	for _, u := range live {
+		v.pass(u)
+	}
+}
+
+// showSoon is show without the wait, for a caller that has a running command to time.
+func (v *view) showSoon(u Update) {
+	v.liveMu.Lock()
+	defer v.liveMu.Unlock()
+	if v.live = append(v.live, u); len(v.live) == 1 {
+		go func() {
+			v.lock()
+			v.mu.Unlock()
+		}()
+	}
 }
 
 // show presents an update of the job under way.
 func (v *view) show(u Update) {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
+	v.pass(u)
+}
+
+func (v *view) pass(u Update) {
 	if _, isText := u.(Text); v.muted || (isText && v.yields > 0) {
 		v.held = append(v.held, u)
 		return
@@ -35,7 +66,7 @@ func (v *view) show(u Update) {
 
 // showNow presents an update that belongs to no job.
 func (v *view) showNow(u Update) {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	if id, status := standing(u); status == StatusFailed {
 		v.markFailed(id)
@@ -125,7 +156,7 @@ func (v *view) halt() []Update {
 }
 
 func (v *view) closeAll() {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	if !v.muted {
 		v.halt()
@@ -134,7 +165,7 @@ func (v *view) closeAll() {
 
 // mute closes all that is open, and holds back what follows.
 func (v *view) mute() {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	if !v.muted {
 		v.held, v.muted = v.halt(), true
@@ -143,7 +174,7 @@ func (v *view) mute() {
 
 // unmute opens again what mute closed, and shows what has happened since.
 func (v *view) unmute() {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	v.muted = false
 	v.flush()
@@ -151,18 +182,18 @@ func (v *view) unmute() {
 
 // reset forgets what a stopped job did not get to show.
 func (v *view) reset() {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	v.muted, v.held = false, nil
 }
 
 // yield holds the turn's text back until the returned function is called.
 func (v *view) yield() func() {
-	v.mu.Lock()
+	v.lock()
 	defer v.mu.Unlock()
 	v.yields++
 	return func() {
-		v.mu.Lock()
+		v.lock()
 		defer v.mu.Unlock()
 		if v.yields--; v.yields == 0 && !v.muted {
 			v.flush()

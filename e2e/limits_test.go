@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"cairn/e2e/fakemodel"
 )
@@ -141,4 +142,43 @@ func TestWorkGoesOnAndIsKeptWhileTheEditorDoesNotRead(t *testing.T) {
 	}
 	model.Sees("tick", "Timed out").Says("It ran.")
 	editor.SeesTurnEnd("It ran.")
+}
+
+func TestATimeoutHoldsWhileAnotherSubAgentWaitsForTheEditor(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "", WithMode("unrestricted"), Unchecked())
+	chatty := editor.NewThread()
+	chatty.Says("Talk.")
+	talk := model.Sees("Talk.")
+	editor.Says("Delegate.")
+	model.Replies(Together(Call("task", Args{"description": "muse", "prompt": "Muse."}), Call("task", Args{"description": "run", "prompt": "Run it."})))
+	muse := model.Awaits("Muse.")
+	model.Awaits("Run it.").Calls("execute", Args{
+		"command": "trap 'echo >stopped; exit' TERM; while :; do echo tick; echo >ticked; sleep 0.05; done", "timeout_seconds": 3,
+	})
+	editor.AwaitsFile("ticked")
+
+	resume := editor.StopsReading()
+	reply, _ := flood()
+	talk.Replies(reply)
+	read := make(chan struct{})
+	muse.Replies(fakemodel.Reply{Pieces: func(yield func(string) bool) {
+		for yield("Hm. ") {
+			select {
+			case <-read:
+				return
+			case <-t.Context().Done():
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	}})
+	editor.AwaitsFile("stopped")
+
+	resume()
+	close(read)
+	chatty.SeesTurnEnd()
+	model.Awaits("tick", "Timed out").Says("It ran.")
+	model.Awaits("It ran.").Says("Done.")
+	editor.SeesTurnEnd("Done.")
 }
