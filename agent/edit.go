@@ -60,12 +60,13 @@ func (t *Thread) edit(ctx context.Context, s *step) (*finished, error) {
 			return result, err
 		}
 	})
-	if err != nil && halts(ctx, err) {
+	unanswered := errors.Is(err, workspace.ErrUnanswered)
+	if err != nil && !unanswered && halts(ctx, err) {
 		return nil, err
 	}
 	done := t.finish(s, result, err)
 	done.Changes = made
-	if errors.Is(err, workspace.ErrUnanswered) {
+	if unanswered {
 		done.Outcome, done.Lasting = outcomeUnknown, []string{"an edit that the editor did not confirm"}
 	}
 	return done, nil

@@ -28,6 +28,8 @@ type Agent struct {
 	raw      bool // the test has sent frames of its own
 	sessions map[string]*Transcript
 	dialogs  []*Dialog // not answered yet
+	slowAt   string    // the method whose requests wait in delayed
+	delayed  []Frame
 }
 
 // Frame is a message from cairn.
@@ -145,6 +147,19 @@ func (a *Agent) StopsReading() (resume func()) {
 	resume = sync.OnceFunc(a.reading.Unlock)
 	a.t.Cleanup(resume)
 	return resume
+}
+
+// Delays leaves cairn's requests of one method undone until resume is called.
+func (a *Agent) Delays(method string) (resume func()) {
+	a.change(func() { a.slowAt = method })
+	return func() {
+		a.change(func() {
+			for _, f := range a.delayed {
+				a.receiveRequest(f)
+			}
+			a.slowAt, a.delayed = "", nil
+		})
+	}
 }
 
 // Frames returns all that cairn has sent.

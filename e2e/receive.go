@@ -38,9 +38,12 @@ func (a *Agent) receive(line []byte) {
 		case strings.Contains(f.Line, fakemodel.Key):
 			a.breach("the provider's key is in %.2000s", line)
 		}
-		if f.Method == "" {
+		switch f.Method {
+		case "":
 			a.receiveResponse(f)
-		} else {
+		case a.slowAt:
+			a.delayed = append(a.delayed, f)
+		default:
 			a.receiveRequest(f)
 		}
 	})

@@ -50,6 +50,9 @@ func (w *Workspace) load(ctx context.Context, path string) (file, error) {
 		return f, nil
 	}
 	buffer, err := w.opts.Editor.ReadFile(ctx, path)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return f, err // the disk may lack what the user has typed
+	}
 	if err != nil {
 		return f, ctx.Err() // editors refuse files outside the project
 	}
@@ -85,9 +88,13 @@ func (w *Workspace) Apply(ctx context.Context, c Change) (after []byte, err erro
 		return nil, os.Remove(c.Path)
 	}
 	if text, ok := f.forEditor(c); ok && w.opts.Editor != nil {
-		err := w.writeEditor(ctx, c.Path, f, text)
+		// An editor carries a write out even if it is cancelled, so its outcome is awaited.
+		sent := context.WithoutCancel(ctx)
+		err := w.writeEditor(sent, c.Path, f, text)
 		if err == nil {
-			return w.Current(ctx, c.Path)
+			if after, err = w.Current(sent, c.Path); !errors.Is(err, context.DeadlineExceeded) {
+				return after, err
+			}
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			return nil, fmt.Errorf("%s: %w", w.Rel(c.Path), ErrUnanswered)
