@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,14 +27,14 @@ type footprint struct {
 	changes []change
 	known   map[string]change
 	// writing has the files of interrupted edits, which may rightly hold either version.
-	writing map[string]change
-	command string // one that was interrupted
-	branch  string
+	writing  map[string]change
+	command  string  // one that was interrupted
+	switched *string // the branch that a call has left the folder on
 }
 
 func (t *Thread) footprint(ctx context.Context) (*footprint, error) {
 	f := read(t.log, func(s *state) *footprint {
-		return &footprint{changes: slices.Clone(s.changes), known: maps.Clone(s.known), writing: map[string]change{}, branch: s.branch}
+		return &footprint{changes: slices.Clone(s.changes), known: maps.Clone(s.known), writing: map[string]change{}, switched: s.switched}
 	})
 	for _, c := range read(t.log, (*state).openCalls) {
 		switch {
@@ -52,7 +53,7 @@ func (t *Thread) footprint(ctx context.Context) (*footprint, error) {
 			f.command = c.label.Title
 		default:
 			for _, intent := range c.started.Changes {
-				f.writing[intent.Path] = intent
+				f.writing[intent.file()] = intent
 			}
 		}
 	}
@@ -62,6 +63,7 @@ func (t *Thread) footprint(ctx context.Context) (*footprint, error) {
 func (f *footprint) include(inner *footprint) {
 	f.changes = append(f.changes, inner.changes...)
 	maps.Copy(f.writing, inner.writing)
+	f.switched = cmp.Or(inner.switched, f.switched)
 	for path, known := range inner.known {
 		if known.At.After(f.known[path].At) {
 			f.known[path] = known
@@ -86,7 +88,7 @@ func (t *Thread) checkWorkspace(ctx context.Context) (*continued, error) {
 	for _, history := range byFile(f.changes) {
 		last := net(history)
 		now, _, err := t.version(ctx, last.Path)
-		intent, writing := f.writing[last.Path]
+		intent, writing := f.writing[last.file()]
 		switch {
 		case err == nil && writing && (now == intent.Before || now == intent.After):
 		case err == nil && t.opts.RestoreFiles && now != last.After && !last.Secret &&
@@ -98,8 +100,8 @@ func (t *Thread) checkWorkspace(ctx context.Context) (*continued, error) {
 			differences = append(differences, last.Path)
 		}
 	}
-	if accepted.Branch != f.branch {
-		differences = append(differences, fmt.Sprintf("the git branch (was %q, is %q)", f.branch, accepted.Branch))
+	if was := *cmp.Or(f.switched, new(read(t.log, func(s *state) string { return s.branch }))); accepted.Branch != was {
+		differences = append(differences, fmt.Sprintf("the git branch (was %q, is %q)", was, accepted.Branch))
 	}
 	if len(differences) > 0 {
 		if proceed, err := t.acceptChanges(ctx, differences, f.command); !proceed {

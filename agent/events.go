@@ -148,6 +148,7 @@ type finished struct {
 	Seen    map[string]string `json:"seen,omitempty"`
 	Changes []change          `json:"changes,omitempty"`
 	Lasting []string          `json:"lasting,omitempty"` // effects that undo cannot take back, in Markdown
+	Branch  *string           `json:"branch,omitempty"`  // the git branch that the call switched to
 	Todos   []Todo            `json:"todos,omitzero"`
 	Usage   model.Usage       `json:"usage,omitzero"` // a sub-agent's
 	Keep    bool              `json:"keep,omitempty"` // Text survives compaction
@@ -175,6 +176,8 @@ type change struct {
 	After  string    `json:"after,omitempty"`
 	Mode   uint32    `json:"mode,omitempty"`
 	At     time.Time `json:"at"` // orders the changes of parallel sub-agents
+	// Target is where Path led, if it went through a symbolic link.
+	Target string `json:"target,omitempty"`
 	// Large marks a change that is not worth reading back only to show its diff again.
 	Large bool `json:"large,omitempty"`
 	// Secret marks a change whose versions are not stored.

@@ -42,7 +42,7 @@ func (e *prompted) apply(s *state, at time.Time) {
 	}
 	s.undo, s.redo = append(s.undo, s.snapshot()), nil
 	s.status, s.failure, s.refused = StateRunning, "", false
-	s.goal, s.branch, s.opening = e.Words, e.Branch, e
+	s.goal, s.branch, s.switched, s.opening = e.Words, e.Branch, nil, e
 	s.deliver(e)
 }
 
@@ -129,6 +129,7 @@ func (e *finished) apply(s *state, at time.Time) {
 	s.worked += e.Took
 	s.changes = append(s.changes, e.Changes...)
 	s.lasting = append(s.lasting, e.Lasting...)
+	s.switched = cmp.Or(e.Branch, s.switched)
 	s.know(e.Changes...)
 	for path, version := range e.Seen {
 		if s.seen[path] = version; e.Text == notStored && e.withSecrets == "" {
@@ -166,7 +167,7 @@ func (e *finished) message() *model.Message {
 func (e *ended) apply(s *state, _ time.Time) {
 	if e.Refused && len(s.undo) > 0 {
 		before := s.undo[len(s.undo)-1].snapshot()
-		before.changes, before.lasting, before.todos = s.changes, s.lasting, s.todos
+		before.goal, before.changes, before.lasting, before.todos = s.goal, s.changes, s.lasting, s.todos
 		s.conversation = before
 		clear(s.seen)
 	}
@@ -183,7 +184,7 @@ func (s *state) notice(text string) Notice {
 }
 
 func (e *continued) apply(s *state, at time.Time) {
-	s.status, s.failure, s.branch = StateRunning, "", e.Branch
+	s.status, s.failure, s.branch, s.switched = StateRunning, "", e.Branch, nil
 	s.redo = nil // it would forget what is done from here on
 	if e.Note != "" {
 		s.notes = append(s.notes, e.Note)

@@ -189,6 +189,7 @@ func (t *Thread) act(ctx context.Context, s *step) (*finished, error) {
 		running, cancel = shift.during(ctx)
 		defer cancel()
 	}
+	branch := permissions.Branch(t.opts.Dir)
 	result, err := t.invoke(running, s, s.Run)
 	cut := running.Err() != nil && (err != nil || result.Failed || (isCommand && result.Exit == nil))
 	if cut {
@@ -200,6 +201,9 @@ func (t *Thread) act(ctx context.Context, s *step) (*finished, error) {
 	}
 	if !harmless {
 		t.noteEffects(context.WithoutCancel(ctx), s, tracker, done)
+		if now := permissions.Branch(t.opts.Dir); now != branch {
+			done.Branch = &now
+		}
 	}
 	return done, nil
 }

@@ -41,16 +41,17 @@ type state struct {
 	undo []conversation // as it was before each turn
 	redo []redoable
 
-	length  int64
-	title   string
-	updated time.Time
-	chosen  chosen
-	prefix  *prefixed // nil before the first request
-	pins    []string
-	spent   model.Usage
-	branch  string
-	opening *prompted // of the latest turn
-	foreign bool      // the log began as another person's
+	length   int64
+	title    string
+	updated  time.Time
+	chosen   chosen
+	prefix   *prefixed // nil before the first request
+	pins     []string
+	spent    model.Usage
+	branch   string    // when the turn began or was continued
+	switched *string   // the branch that a call has switched to since
+	opening  *prompted // of the latest turn
+	foreign  bool      // the log began as another person's
 
 	round []*call     // the calls of the last reply, until all have finished
 	inbox []*prompted // messages waiting for the round to end

@@ -155,6 +155,7 @@ func (t *Thread) work(ctx context.Context, task string) (Result, error) {
 func (t *Thread) inherit(ctx context.Context, done *finished, child *Thread) error {
 	did := read(child.log, func(s *state) conversation { return s.conversation })
 	done.Usage = read(child.log, func(s *state) model.Usage { return s.spent })
+	done.Branch = read(child.log, func(s *state) *string { return s.switched })
 	done.Changes, done.Lasting = did.changes, did.lasting
 	if done.Outcome != "" && len(did.changes) > 0 {
 		done.Text += "\nIt changed these files: " + strings.Join(pathsOf(did.changes), ", ")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,12 +26,30 @@ func (t *Thread) keepChanges(changes []workspace.Change, touchedSecret bool) []c
 	for i, c := range changes {
 		secret := touchedSecret || policy.Secret(c.Path) || holdsKey(c.Before, keys) || holdsKey(c.After, keys)
 		kept[i] = change{
-			Path: t.rel(c.Path), Before: t.log.keep(c.Before, secret), After: t.log.keep(c.After, secret),
+			Path: t.rel(c.Path), Target: t.target(c), Before: t.log.keep(c.Before, secret), After: t.log.keep(c.After, secret),
 			Mode: uint32(c.Mode), At: now, Secret: secret, Large: max(len(c.Before), len(c.After)) > largeFile,
 		}
 	}
 	return kept
 }
+
+// target returns the file that a change reaches through links, or "" if it passes none.
+func (t *Thread) target(c workspace.Change) string {
+	path := permissions.Resolve(c.Path)
+	if c.After == nil { // to delete a link leaves its file alone
+		path = filepath.Join(permissions.Resolve(filepath.Dir(c.Path)), filepath.Base(c.Path))
+	}
+	if rel, err := filepath.Rel(t.log.dir, path); err == nil && filepath.IsLocal(rel) {
+		path = rel
+	}
+	if path = filepath.ToSlash(path); path == t.rel(c.Path) {
+		return ""
+	}
+	return path
+}
+
+// file is the same for all changes of one file, whichever links they went through.
+func (c change) file() string { return cmp.Or(c.Target, c.Path) }
 
 // version returns what a file holds now, and the hash of that.
 func (t *Thread) version(ctx context.Context, path string) (string, []byte, error) {
@@ -75,18 +94,18 @@ func versionsOf(changes []change) []string {
 	return hashes
 }
 
-// byFile groups changes by path, each group in order of time, and the groups by name.
+// byFile groups changes by file, each group in order of time, and the groups by name.
 func byFile(changes []change) [][]change {
 	changes = slices.Clone(changes)
 	slices.SortStableFunc(changes, func(a, b change) int {
-		if order := strings.Compare(a.Path, b.Path); order != 0 {
+		if order := strings.Compare(a.file(), b.file()); order != 0 {
 			return order
 		}
 		return a.At.Compare(b.At)
 	})
 	var groups [][]change
 	for i, c := range changes {
-		if i == 0 || c.Path != changes[i-1].Path {
+		if i == 0 || c.file() != changes[i-1].file() {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], c)
@@ -97,7 +116,9 @@ func byFile(changes []change) [][]change {
 // net returns a file's history as one change.
 func net(history []change) change {
 	whole := history[len(history)-1]
-	whole.Before = history[0].Before
+	if whole.Before = history[0].Before; whole.Before == "" {
+		whole.Path = whole.file() // or taking it back would delete a link, and not the file
+	}
 	for _, c := range slices.Backward(history) {
 		whole.Mode = cmp.Or(whole.Mode, c.Mode) // an edit leaves the mode unsaid
 	}

@@ -84,6 +84,7 @@ func TestRefusedTurnIsNotContinued(t *testing.T) {
 	model.Replies(fakemodel.Reply{Text: "No.", Stop: "refusal"})
 	editor.Turn().Stops("refusal")
 	editor.Says("/continue").Ends("nothing to continue")
+	editor.Says("/undo").Ends("Undid the turn `Do it.`")
 }
 
 func TestAnotherPromptTellsNotRunFromUnknown(t *testing.T) {
@@ -216,4 +217,27 @@ func TestGitIsAskedOnlyAroundCommandsThatMayWrite(t *testing.T) {
 	costs("a command that writes", 2, func() { x.Replies(durableRun("echo 2 > a.txt")) })
 	run.Kill()
 	costs("resuming", 0, func() { w.Runs("durable", "resume", durableList(w)[0].ID) })
+}
+
+func TestABranchThatTheThreadMadeIsNoChangedWorkspace(t *testing.T) {
+	t.Parallel()
+	branch, task := durableRun("git checkout -qb topic"), Call("task", Args{"description": "part", "prompt": "A part."})
+	for name, before := range map[string][]fakemodel.Reply{
+		"by itself":                  {branch},
+		"by a finished sub-agent":    {task, branch, Say("Branched.")},
+		"by an unfinished sub-agent": {task, branch},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := NewWorld(t, "", WithGit(), WithSettings(`{"permissions": {"rules": [{"action": "allow", "tool": "execute", "command": "git checkout"}]}}`))
+			w.Model.Plays(append(before, durableRun("touch ran"))...)
+			w.Runs("run", "Work.").Exits(3).Prints("touch ran")
+			id := durableList(w)[0].ID
+			w.Runs("durable", "resume", id).Exits(3)
+			w.Shell("git checkout -q main")
+			w.Runs("durable", "resume", id).Exits(4).Prints(`was "topic", is "main"`)
+			w.Runs("durable", "resume", id, "--accept-changes").Exits(3)
+			w.Runs("durable", "resume", id).Exits(3)
+		})
+	}
 }

@@ -336,3 +336,67 @@ func TestUndoTakesBackAMoveOfOldFiles(t *testing.T) {
 		editor.HasNoFile(name)
 	}
 }
+
+func TestUndoKnowsAFileUnderAllItsNames(t *testing.T) {
+	t.Parallel()
+	const file = "docs/AGENTS.md"
+	for name, work := range map[string][]fakemodel.Reply{
+		"the link first":   {durableWrite("CLAUDE.md", "one\n"), durableWrite(file, "two\n")},
+		"the link between": {durableWrite(file, "one\n"), durableWrite("CLAUDE.md", "1\n"), durableWrite(file, "two\n")},
+		"the link last":    {durableWrite(file, "one\n"), durableWrite("CLAUDE.md", "two\n")},
+		"a linked folder":  {durableWrite("manual/AGENTS.md", "one\n"), durableRun("echo two >manual/AGENTS.md")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			editor, model := Start(t, "-- "+file+" --\nzero\n", WithGit(), WithMode("unrestricted"))
+			editor.Shell("ln -s " + file + " CLAUDE.md; ln -s docs manual")
+			model.Plays(Together(work...), durableWrite("manual/new", "one\n"), durableRun("echo two | tee docs/new"))
+			editor.Says("Edit.")
+			model.Awaits("Exit code 0")
+			editor.KillsAgent()
+			editor.Reloads()
+			model.Plays(Say("Done."))
+			resumed := editor.Says("/continue") // with no dialog about a changed workspace
+			resumed.Ends("Done.")
+
+			Lacks(t, "the account", editor.Says("/undo").Ends(), "someone else")
+			editor.HasFile(file, "zero\n")
+			editor.HasNoFile("docs/new")
+			Lacks(t, "the account", editor.Says("/redo").Ends(), "Could not")
+			editor.HasFile(file, "two\n")
+			editor.HasFile("docs/new", "two\n")
+			editor.Shell("test -L CLAUDE.md")
+		})
+	}
+}
+
+func TestUndoDeletesANewFileThatWasLastEditedThroughALink(t *testing.T) {
+	t.Parallel()
+	editor, _ := Start(t, "", WithMode("unrestricted"))
+	durableWork(editor, "Set up.", durableWrite("AGENTS.md", "one\n"), durableRun("ln -s AGENTS.md CLAUDE.md"), durableWrite("CLAUDE.md", "two\n"))
+	editor.Says("/undo").Ends("`AGENTS.md` deleted")
+	editor.HasNoFile("AGENTS.md")
+	editor.Says("/redo").Ends()
+	editor.HasFile("CLAUDE.md", "two\n")
+}
+
+// An editor that formats on saving may take seconds, and carries the write out whatever cairn says.
+func TestAnEditThatIsBeingSavedAtAStopIsKnownAndCanBeUndone(t *testing.T) {
+	t.Parallel()
+	editor, model := Start(t, "-- a.txt --\nzero\n", WithMode("accept-edits"))
+	save := editor.Delays("fs/write_text_file")
+	editor.Says("Edit.")
+	model.Replies(durableWrite("a.txt", "one\n"))
+	editor.AwaitsFrame("fs/write_text_file")
+	next := editor.SendsNow("Something else.")
+	sent := time.Now()
+	editor.Eventually("the editor to have been slow", func() bool { return time.Since(sent) > 500*time.Millisecond })
+	save()
+	x := model.Awaits("Something else.")
+	Contains(t, "the history", x.Text(), "Wrote a.txt")
+	x.Says("Fine.")
+	next.Ends("Fine.")
+	editor.Says("/undo").Ends()
+	editor.Says("/undo").Ends("`a.txt` restored")
+	editor.HasFile("a.txt", "zero\n")
+}

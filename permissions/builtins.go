@@ -80,7 +80,7 @@ func (l *line) changeDir(p *part, args []word, s *state) outcome {
 	if isDir(moved.dir) && (physical == moved.dir || isDir(physical)) && !l.removed {
 		return outcome{moved, nil, unknownStream}
 	}
-	if physical != resolve(moved.dir) {
+	if physical != Resolve(moved.dir) {
 		p.doubt("changes to a folder that is only known when it runs")
 	}
 	return outcome{moved, s, unknownStream}

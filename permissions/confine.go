@@ -53,7 +53,7 @@ func (w *places) limits() sandbox.Limits {
 			case mark.kind == socket, mark.kind == secretFile && holdsSecret(mark.path):
 				limits.Hidden = append(limits.Hidden, mark.path)
 			case mark.kind == link && SecretName(mark.path) && !isDir(mark.path):
-				limits.Hidden = append(limits.Hidden, resolve(mark.path))
+				limits.Hidden = append(limits.Hidden, Resolve(mark.path))
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func (p *Policy) environment() []string {
 func (w *places) hidden() []string {
 	paths := slices.Clone(w.privateDirs())
 	if home := sandbox.Getenv(w.policy.environment(), "HOME"); home != "" {
-		home = resolve(home)
+		home = Resolve(home)
 		for _, name := range slices.Concat(homeSecrets, strings.Fields(secretFolders), strings.Fields(secretFiles)) {
 			if exists(filepath.Join(home, name)) {
 				paths = append(paths, resolveIn(home, name))

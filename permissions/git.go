@@ -65,7 +65,7 @@ func readText(path string) string {
 
 // Branch returns the git branch checked out in dir, or "" if there is none. It starts no process,
 // unless the repository keeps its references in a table that only git can read.
-func Branch(dir string) string { return branchIn(resolve(dir)) }
+func Branch(dir string) string { return branchIn(Resolve(dir)) }
 
 func branchIn(dir string) string {
 	repo := findRepository(dir)
@@ -87,7 +87,7 @@ func branchIn(dir string) string {
 // the repository names, reaches no network and does not rewrite the index. They turn off hooks and
 // filters, so they are not for commands that commit or check out.
 func GitEnv(dir string) []string {
-	return strictGitEnv(findRepository(resolve(dir)).overrides(0))
+	return strictGitEnv(findRepository(Resolve(dir)).overrides(0))
 }
 
 // A setting is one value of git's configuration.

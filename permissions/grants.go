@@ -123,7 +123,7 @@ func (g *Grants) remove(project string, drop func(Grant) bool) (removed int, err
 }
 
 func (g *Grants) path(project string) string {
-	sum := sha256.Sum256([]byte(resolve(project)))
+	sum := sha256.Sum256([]byte(Resolve(project)))
 	return filepath.Join(g.Dir, hex.EncodeToString(sum[:12])+".json")
 }
 

@@ -20,7 +20,7 @@ func needSandbox(t testing.TB) {
 // project makes a folder with the given files, as "name" or "name=content", beside a home folder.
 func project(t testing.TB, files ...string) *Policy {
 	t.Helper()
-	base := resolve(t.TempDir())
+	base := Resolve(t.TempDir())
 	dir, home := filepath.Join(base, "app"), filepath.Join(base, "home")
 	env := []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1", "DEPLOY_TOKEN=hunter2",

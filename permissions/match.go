@@ -133,7 +133,7 @@ func (j *judge) pathPatterns(pattern string) []pathPattern {
 	base, glob := doublestar.SplitPattern(strings.TrimSuffix(pattern, "/**") + "/**")
 	var patterns []pathPattern
 	if rooted(base) {
-		patterns = append(patterns, pathPattern{resolve(base), glob})
+		patterns = append(patterns, pathPattern{Resolve(base), glob})
 	}
 	for _, root := range j.roots {
 		patterns = append(patterns, pathPattern{resolveIn(root, base), glob})

@@ -15,9 +15,9 @@ const (
 	maxLinks = 40
 )
 
-// resolve returns the file that opening or creating the absolute path would reach. Unlike
+// Resolve returns the file that opening or creating the absolute path would reach. Unlike
 // [filepath.EvalSymlinks] it follows a link to a file that does not exist yet.
-func resolve(path string) string {
+func Resolve(path string) string {
 	volume := filepath.VolumeName(path)
 	return resolveIn(volume+separator, path[len(volume):])
 }
@@ -37,7 +37,7 @@ func resolveNear(known, path string) string {
 	if path == known {
 		return known
 	} else if shared <= len(filepath.VolumeName(path)) {
-		return resolve(path)
+		return Resolve(path)
 	}
 	return resolveIn(path[:shared], path[shared:])
 }

@@ -51,7 +51,7 @@ type places struct {
 }
 
 func (p *Policy) places() *places {
-	roots := []string{resolve(p.Dir)}
+	roots := []string{Resolve(p.Dir)}
 	for _, dir := range p.ExtraDirs {
 		roots = append(roots, resolveNear(roots[0], dir))
 	}
