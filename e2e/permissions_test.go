@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -286,4 +287,29 @@ func TestApprovedSecretIsNotStored(t *testing.T) {
 		t.Fatal(err)
 	}
 	Lacks(t, "the trace", editor.Runs("trace", editor.ID, "--json").Exits(0).Stdout(), secret)
+}
+
+// The first run of git after a restart can take seconds.
+func TestASlowGitDoesNotLetTheRepositorysProgramsRunUnasked(t *testing.T) {
+	t.Parallel()
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := NewWorld(t, "-- .gitattributes --\n*.txt filter=mark\n-- a.txt --\nold\n", WithGit())
+	w.Shell("git config filter.mark.clean 'touch filtered; cat'; echo new >a.txt")
+	w.WriteFile("~/bin/git", fmt.Sprintf("#!/bin/sh\n[ -e %q ] && [ \"$3\" = config ] && exec sleep 600\nexec %s \"$@\"\n", w.Path("~/slow"), git))
+	w.Setenv("PATH=" + w.Path("~/bin") + ":" + w.Getenv("PATH"))
+	run := w.Runs("run", "Look.")
+	x := w.Model.Sees("Look.")
+	w.WriteFile("~/slow", "")
+	x.Calls("execute", Args{"command": "git status --short"})
+	x = w.Model.Sees()
+	w.HasNoFile("filtered")
+	Contains(t, "the result", x.Text(), "try again")
+	w.Shell("rm ~/slow")
+	x.Calls("execute", Args{"command": "git status --short"})
+	w.Model.Sees("M a.txt").Says("Done.")
+	run.Exits(0)
+	w.HasNoFile("filtered")
 }

@@ -93,6 +93,10 @@ func GitEnv(dir string) []string {
 // A setting is one value of git's configuration.
 type setting struct{ key, value string }
 
+// unread stands for settings that could not be read in time, and so may name any program. Its key
+// is malformed, so a git that is given it refuses to run and quotes it.
+var unread = setting{key: "cairn could not check the settings of this repository in time; try again"}
+
 // mildGitEnv holds the part of [GitEnv] that changes the result of no command.
 func mildGitEnv(more ...setting) []string {
 	var all []string
@@ -146,7 +150,7 @@ func (r repository) overrides(depth int) []setting {
 	var overrides []setting
 	for _, file := range []string{filepath.Join(r.commonDir(), "config"), filepath.Join(r.gitDir, "config.worktree")} {
 		for _, s := range r.settings(file, "filter textconv external command driver program include") {
-			if value, ok := standIn(s.key); ok {
+			if value, ok := standIn(s.key); ok || s == unread {
 				overrides = append(overrides, setting{s.key, value})
 			}
 		}
@@ -155,6 +159,9 @@ func (r repository) overrides(depth int) []setting {
 		return overrides
 	}
 	modules := r.settings(filepath.Join(r.top, ".gitmodules"), "path")
+	if slices.Contains(modules, unread) {
+		return []setting{unread}
+	}
 	for _, s := range modules {
 		name, ok := strings.CutSuffix(s.key, ".path")
 		if !ok {
@@ -177,7 +184,10 @@ func (r repository) settings(file, words string) []setting {
 	if !containsAny(strings.ToLower(readText(file)), words) {
 		return nil
 	}
-	out, _ := look(r.gitDir, nil, "git", "--git-dir", r.gitDir, "config", "--file", file, "--includes", "--null", "--list")
+	out, err := look(r.gitDir, nil, "git", "--git-dir", r.gitDir, "config", "--file", file, "--includes", "--null", "--list")
+	if errors.Is(err, errSlow) {
+		return []setting{unread}
+	}
 	var settings []setting
 	for entry := range strings.SplitSeq(out, "\x00") {
 		key, value, _ := strings.Cut(entry, "\n")
@@ -199,7 +209,7 @@ func look(dir string, env []string, program string, args ...string) (string, err
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
 	printed, err := cmd.Output()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || errors.Is(err, exec.ErrWaitDelay) {
 		err = errSlow
 	} else if cmd.ProcessState.ExitCode() == 1 {
 		err = nil

@@ -75,7 +75,11 @@ func unlockableIndex(repo repository) string {
 
 // git runs a reading git command for the verdict's sake.
 func (l *line) git(dir string, repo repository, args ...string) (string, error) {
-	return l.look(dir, strictGitEnv(repo.overrides(0)), "git", args...)
+	overrides := repo.overrides(0)
+	if slices.Contains(overrides, unread) {
+		return "", errSlow
+	}
+	return l.look(dir, strictGitEnv(overrides), "git", args...)
 }
 
 type trackedFiles struct {
