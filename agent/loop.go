@@ -110,13 +110,10 @@ func (t *Thread) beginTurn(ctx context.Context) error {
 // stays known, or the model might do it again.
 func (t *Thread) dropRefused() {
 	t.closeCalls("the reply was refused")
-	done := read(t.log, func(s *state) []string {
-		turn := s.lastTurn()
-		return append(pathsOf(turn.changes), unique(turn.lasting)...)
-	})
+	done := read(t.log, (*state).lastTurn).effects()
 	t.log.record(&ended{State: StateFailed, Error: "the model refused the request", Refused: true})
-	if len(done) > 0 {
-		t.log.record(&noted{Text: "A turn was removed from this conversation, but these effects of it remain:\n" + bullets(done)})
+	if done != "" {
+		t.log.record(&noted{Text: "A turn was removed from this conversation, but these effects of it remain:\n" + done})
 	}
 }
 

@@ -152,6 +152,11 @@ func (s *state) lastTurn() conversation {
 	return conversation{goal: s.goal, changes: s.changes[len(before.changes):], lasting: s.lasting[len(before.lasting):]}
 }
 
+// effects lists for the model the calls that did more than edit, and the changed files, a line each.
+func (c conversation) effects() string {
+	return shorten(strings.Join(append(unique(c.lasting), pathsOf(c.changes)...), "\n"), 8_000, "")
+}
+
 // openCalls returns copies of the calls that have no result.
 func (s *state) openCalls() []call {
 	var open []call

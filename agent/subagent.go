@@ -157,8 +157,8 @@ func (t *Thread) inherit(ctx context.Context, done *finished, child *Thread) err
 	done.Usage = read(child.log, func(s *state) model.Usage { return s.spent })
 	done.Branch = read(child.log, func(s *state) *string { return s.switched })
 	done.Changes, done.Lasting = did.changes, did.lasting
-	if done.Outcome != "" && len(did.changes) > 0 {
-		done.Text += "\nIt changed these files: " + strings.Join(pathsOf(did.changes), ", ")
+	if effects := did.effects(); done.Outcome != "" && effects != "" {
+		done.Text += "\nThese effects of it remain:\n" + effects
 	}
 	stored := slices.DeleteFunc(slices.Clone(did.changes), func(c change) bool { return c.Secret })
 	blobs, err := child.log.blobs(context.WithoutCancel(ctx), versionsOf(stored)...)

@@ -209,3 +209,23 @@ func TestAnAliasStaysPinnedThroughCompactionAndRestart(t *testing.T) {
 	model.Sees("A poor summary.", "never touch migrations/").Says("Going.")
 	editor.SeesTurnEnd()
 }
+
+// Otherwise the model would hand the task out again, commands and all.
+func TestTheModelIsToldWhatAnUnfinishedSubAgentRan(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*Editor, *Exchange){
+		"it fails":   func(_ *Editor, x *Exchange) { x.Replies(fakemodel.Reply{Status: 400, Body: "away"}) },
+		"it is left": func(e *Editor, _ *Exchange) { e.SendsNow("Go on.") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			editor, model := Start(t, "", WithMode("unrestricted"))
+			editor.Says("Delegate.")
+			model.Replies(task("Release it.", ""))
+			model.Calls("execute", Args{"command": "touch ~/released"})
+			end(editor, model.Sees("Exit code 0"))
+			model.Sees("touch ~/released").Says("Fine.")
+			editor.SeesTurnEnd("Fine.")
+		})
+	}
+}
