@@ -13,7 +13,8 @@ import (
 
 // gate holds a shell back until the watchdog knows of it. If cairn dies first, the shell reads
 // the end of its input and runs nothing. With eval, errors quote and number only the script's lines.
-const gate = `read -r _ || exit; exec </dev/null; cairn_script=$1; shift; eval "$cairn_script"`
+// The script is no argument, as the bash of Git for Windows would expand it and drop backslashes.
+const gate = `read -r _ || exit; exec </dev/null; cairn_script=$CAIRN_SCRIPT; unset CAIRN_SCRIPT; eval "$cairn_script"`
 
 // unattended keeps programs from waiting for a person.
 var unattended = []string{
@@ -108,7 +109,7 @@ func (w *Workspace) shellCommand(c Command) (cmd *exec.Cmd, release func(), err 
 	if err != nil {
 		return nil, nil, err
 	}
-	argv = append(slices.Clip(argv), gate, Shell(), c.Script)
+	argv = append(slices.Clip(argv), gate, Shell())
 	release = func() {}
 	if c.Confine != nil {
 		if argv, release, err = c.Confine(argv); err != nil {
@@ -117,7 +118,7 @@ func (w *Workspace) shellCommand(c Command) (cmd *exec.Cmd, release func(), err 
 	}
 	cmd = exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.opts.Dir
-	cmd.Env = slices.Concat(w.opts.Env(), unattended, []string{"PWD=" + cmd.Dir}, c.Env)
+	cmd.Env = slices.Concat(w.opts.Env(), unattended, []string{"PWD=" + cmd.Dir}, c.Env, []string{"CAIRN_SCRIPT=" + c.Script})
 	return cmd, release, nil
 }
 

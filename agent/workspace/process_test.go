@@ -49,6 +49,14 @@ func TestTheEndMarkIsFoundHoweverItIsRead(t *testing.T) {
 	}
 }
 
+func TestAScriptLeavesNoTraceInItsEnvironment(t *testing.T) {
+	t.Parallel()
+	p := start(t, New(Options{Dir: t.TempDir()}), `env | grep -ic cairn_script; echo $#`)
+	if p.Wait(t.Context(), time.Minute, nil); p.Unread() != "0\n0\n" {
+		t.Error("programs can see the script")
+	}
+}
+
 func TestTimeoutPausesWhileFrozen(t *testing.T) {
 	t.Parallel()
 	w := New(Options{Dir: t.TempDir()})

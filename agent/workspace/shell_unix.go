@@ -62,18 +62,27 @@ func systemOnly(path string) bool {
 // loginEnv returns the environment of an interactive login shell, or nil if that fails or hangs.
 func loginEnv(shell string) []string {
 	const marker = "cairn-environment" // start-up files print banners around it
-	var out bytes.Buffer
 	cmd := exec.Command(shell, "-l", "-i", "-c", "printf "+marker+"; /usr/bin/env -0; printf "+marker)
 	cmd.Dir, _ = os.UserHomeDir() // not the project, whose files some start-up hooks would run
-	cmd.Stdout, cmd.WaitDelay = &out, drainTime
+	pipe, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil
+	}
 	g, err := startGroup(cmd)
 	if err != nil {
 		return nil
 	}
 	defer g.release() // without a kill: the environment may name an ssh-agent that it started
-	defer time.AfterFunc(5*time.Second, g.kill).Stop()
+	defer time.AfterFunc(5*time.Second, func() { g.kill(); _ = pipe.Close() }).Stop()
+	// Not to the end of the pipe, which that agent may keep open.
+	var out []byte
+	for piece := make([]byte, 64<<10); err == nil && bytes.Count(out, []byte(marker)) < 2; {
+		var n int
+		n, err = pipe.Read(piece)
+		out = append(out, piece[:n]...)
+	}
 	_ = cmd.Wait() // the markers tell whether it worked
-	parts := strings.Split(out.String(), marker)
+	parts := strings.Split(string(out), marker)
 	if len(parts) < 3 {
 		return nil
 	}
