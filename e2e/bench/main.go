@@ -129,7 +129,9 @@ func (o options) agents(root string) []agent {
 		return sync.OnceValue(func() string {
 			binary := must(filepath.Abs(cmp.Or(given, filepath.Join(root, path.Base(program)))))
 			if given == "" {
-				command("", "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, program)
+				command("", "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary+".new", program)
+				// As a package would: Linux maps a file that is fresh from the linker in larger pieces.
+				command("", "install", binary+".new", binary)
 			}
 			return binary
 		})
