@@ -10,6 +10,7 @@ import (
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/sourcegraph/jsonrpc2"
 	"go.uber.org/zap"
 
@@ -82,7 +83,7 @@ func (c *conn) dispatch(ctx context.Context, req *jsonrpc2.Request, params json.
 		SessionID string
 		RequestID json.RawMessage
 	}
-	_ = json.Unmarshal(params, &target) // the handler reports bad params
+	_ = jsonv1.Unmarshal(params, &target) // the handler reports bad params
 	switch req.Method {
 	case sdk.AgentMethodSessionCancel:
 		c.cancelSession(target.SessionID)
@@ -206,8 +207,8 @@ func (r *request) decode(params any) error {
 	if r.params == nil {
 		return nil
 	}
-	err := json.Unmarshal(r.params, params)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	err := jsonv1.Unmarshal(r.params, params)
+	if wrong, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok {
 		return badParams("%s: params%s cannot be a JSON %s", r.Method, strings.TrimSuffix("."+wrong.Field, "."), wrong.Value)
 	}
 	if err != nil {

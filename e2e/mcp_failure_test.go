@@ -133,6 +133,7 @@ func TestMCPBrokenServerRestartsForTheNextCall(t *testing.T) {
 	}{
 		"exit":  {Args{"exit": true}, 60_000, []string{"exit status 3", "out of cheese", "outcome is unknown"}},
 		"flood": {Args{"flood": true}, 60_000, []string{"limit of 64 MiB"}},
+		"large": {Args{"size": 64<<20*16/17 + 100}, 60_000, []string{"limit of 64 MiB"}}, // only just over
 		"stuck": {Args{"wedge": true}, 1500, []string{"timed out", "outcome is unknown"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -142,11 +142,12 @@ type stdoutReader struct {
 
 func (r *stdoutReader) Read(p []byte) (int, error) {
 	n, err := r.pipe.Read(p)
-	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
-		r.line = n - i - 1
-	} else if r.line += n; r.line > maxMessage {
+	rest, _, ended := bytes.Cut(p[:n], []byte("\n"))
+	if r.line += len(rest); r.line > maxMessage {
 		n, err = 0, errTooLarge
 		r.conn.close(err)
+	} else if ended {
+		r.line = n - 1 - bytes.LastIndexByte(p[:n], '\n')
 	}
 	if err != nil {
 		r.once.Do(func() { close(r.ended) })

@@ -2,9 +2,9 @@ package mcphost
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -41,10 +41,10 @@ func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 	}
 	if e := exchangeOf(ctx); e != nil && err == nil && response.Error == nil && hasContent(request.Method) {
 		var r reply
-		e.malformed = json.Unmarshal(response.Result, &r)
+		e.malformed = jsonv1.Unmarshal(response.Result, &r)
 		if r.ResultType != mcp.ResultTypeInputRequired {
 			e.reply = r
-			response.Result = json.RawMessage(`{"content":[],"contents":[],"messages":[]}`)
+			response.Result = []byte(`{"content":[],"contents":[],"messages":[]}`)
 		}
 	}
 	return response, err
