@@ -127,7 +127,7 @@ func (b *bench) at(column string) {
 
 // report puts the median of the samples in a row.
 func (b *bench) report(row string, samples ...float64) {
-	b.results.set(b.heading, row, b.column, median(samples))
+	b.results.add(b.heading, row, b.column, median(samples))
 }
 
 // useMCP gives each further thread an MCP server, whose one tool does what [mcpCall] orders.

@@ -26,6 +26,7 @@ import (
 type options struct {
 	cairn, extended, api, postgres, peers, only, cases string
 	scale, quick                                       bool
+	rounds                                             int
 	soak                                               time.Duration
 }
 
@@ -38,6 +39,7 @@ func main() {
 	flag.StringVar(&o.peers, "peers", "", "also measure the agents that install-peers.sh put in this `folder`")
 	flag.StringVar(&o.only, "only", "", "measure only the agents with these `names`, separated by commas")
 	flag.StringVar(&o.cases, "run", "", "run only the cases that match this `pattern`")
+	flag.IntVar(&o.rounds, "rounds", 1, "run the side-by-side cases this many `times`, and print the medians")
 	flag.BoolVar(&o.scale, "scale", false, "run the large cases, on cairn alone")
 	flag.DurationVar(&o.soak, "soak", 0, "do mixed work for this `long`, on both databases at once, and look for leaks")
 	flag.BoolVar(&o.quick, "quick", false, "shrink the cases, to see that they work")
@@ -82,7 +84,7 @@ func run(o options) (*results, error) {
 	if err := attempt(func() { agents, chosen = o.agents(root), must(regexp.Compile(o.cases)) }); err != nil {
 		return results, err
 	}
-	cases, n := standardCases, fullSize
+	cases, n := slices.Repeat(standardCases, max(1, o.rounds)), fullSize
 	if o.quick {
 		n = quickSize
 	}

@@ -70,7 +70,7 @@ func stream(b *bench) {
 	}
 	p := b.spawn()
 	var cpu []float64
-	b.report(fmt.Sprintf("%d deltas, wall", len(words)), b.repeat(func(int) float64 {
+	b.report(number(len(words))+" deltas, wall", b.repeat(func(int) float64 {
 		t := p.newThread()
 		t.begin()
 		flood := fakemodel.Reply{SSE: t.asking.Render(fakemodel.Reply{Pieces: slices.Values(words)})}
@@ -81,7 +81,7 @@ func stream(b *bench) {
 		t.sees(strings.TrimSpace(strings.Join(words, "")))
 		return ms(took)
 	})...)
-	b.report(fmt.Sprintf("%d deltas, CPU", len(words)), cpu...)
+	b.report(number(len(words))+" deltas, CPU", cpu...)
 
 	t := p.newThread()
 	t.begin()

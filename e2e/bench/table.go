@@ -20,18 +20,18 @@ type results struct {
 type table struct {
 	heading
 	rows, columns []string
-	cells         map[[2]string]float64
+	cells         map[[2]string][]float64 // a figure from each round
 }
 
 // heading names a table, and the unit of its figures.
 type heading struct{ title, unit string }
 
-func (r *results) set(h heading, row, column string, value float64) {
+func (r *results) add(h heading, row, column string, value float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.tables, func(t *table) bool { return t.heading == h })
 	if i < 0 {
-		i, r.tables = len(r.tables), append(r.tables, &table{heading: h, cells: map[[2]string]float64{}})
+		i, r.tables = len(r.tables), append(r.tables, &table{heading: h, cells: map[[2]string][]float64{}})
 	}
 	t := r.tables[i]
 	if !slices.Contains(t.rows, row) {
@@ -40,7 +40,8 @@ func (r *results) set(h heading, row, column string, value float64) {
 	if !slices.Contains(t.columns, column) {
 		t.columns = append(t.columns, column)
 	}
-	t.cells[[2]string{row, column}] = value
+	cell := [2]string{row, column}
+	t.cells[cell] = append(t.cells[cell], value)
 }
 
 func (r *results) String() string {
@@ -59,8 +60,8 @@ func (t *table) String() string {
 	for _, row := range t.rows {
 		line := "| " + row + " |"
 		for _, column := range t.columns {
-			if value, ok := t.cells[[2]string{row, column}]; ok {
-				line += " " + figure(value)
+			if values, ok := t.cells[[2]string{row, column}]; ok {
+				line += " " + figure(median(values))
 			}
 			line += " |"
 		}
