@@ -189,7 +189,10 @@ func (t *Thread) act(ctx context.Context, s *step) (*finished, error) {
 		running, cancel = shift.during(ctx)
 		defer cancel()
 	}
-	branch := permissions.Branch(t.opts.Dir)
+	var branch string
+	if !harmless {
+		branch = permissions.Branch(t.opts.Dir)
+	}
 	result, err := t.invoke(running, s, s.Run)
 	cut := running.Err() != nil && (err != nil || result.Failed || (isCommand && result.Exit == nil))
 	if cut {
