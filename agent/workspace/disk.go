@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"cairn/permissions"
 )
 
 // MaxFile is the size of the largest file that is held in memory, and so can be edited.
@@ -43,7 +45,7 @@ func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, 
 
 // writeDisk replaces a file's content, keeping its mode, owner and links. The mode applies to a new file.
 func writeDisk(path string, data []byte, mode fs.FileMode) error {
-	path = followLinks(path)
+	path = permissions.Resolve(path)
 	// A rename would replace a read-only file too, so see first whether it may be written.
 	old, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -63,21 +65,6 @@ func writeDisk(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	return replace(path, data, 0o600, info)
-}
-
-// followLinks returns the file that a path stands for, even if that does not exist yet.
-func followLinks(path string) string {
-	for range 40 { // the kernel's own limit; opening a loop then fails
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
-		}
-		path = target
-	}
-	return path
 }
 
 // replace writes beside the file and renames, so that it is always wholly old or wholly new.
